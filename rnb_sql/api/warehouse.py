@@ -8,7 +8,8 @@ from rnb_sql.api.base import ModelBase
 from rnb_sql.atomic import StrPath
 from rnb_sql.engines.opening import DatabaseOptions
 from rnb_sql.errors import RnbError, did_you_mean
-from rnb_sql.export.dbt import DbtProject
+from rnb_sql.export.dbt import DbtModels
+from rnb_sql.export.dbt_project import DbtProject
 from rnb_sql.export.deploy import Change, deploy
 from rnb_sql.export.offline import assumed_source, command_words
 from rnb_sql.export.script import check_size, header, script
@@ -74,8 +75,6 @@ class Deploying(ModelBase):
         flags = dict(table=table, dialect=dialect, name=name, id=id, keep=keep, query=query, self_check=self_check)
         command = command_words("export", "MODEL", **flags, name_case=name_case, where=where, rename=rename)
         checks = [self_check_query(self.card, spoken)] if self_check or query == "self-check" else []
-        for check in checks:
-            check_size(spoken, check, "The self-check")
         if query == "self-check":
             return f"{header(self.card, command)}{checks[0]}\n"
         if spoken.view_needs_schema and not query and "." not in table:
@@ -102,12 +101,15 @@ class Deploying(ModelBase):
         rename: Mapping[str, str] | None = None,
     ) -> list[Path]:
         """Write models, schema.yml and tests into a dbt project. `table` is a ref, or `source_name.table_name`."""
-        spoken, name = get_dialect(dialect, name_case), name or ("risk" if "(" in table else table.rpartition(".")[2])
-        project = DbtProject(table, name)
-        views = model_views(self.card, assumed_source(spoken, project.placeholder, where, rename), name, id, keep)
-        flags = dict(table=table, dialect=dialect, name=name, id=id, keep=keep, name_case=name_case)
+        spoken, models = get_dialect(dialect, name_case), DbtModels(table, name)
+        source = assumed_source(spoken, models.placeholder, where, rename)
+        views = model_views(self.card, source, models.name, id, keep)
+        flags = dict(table=table, dialect=dialect, name=models.name, id=id, keep=keep, name_case=name_case)
         command = command_words("export", "MODEL", **flags, where=where, rename=rename, dbt=".")
-        return project.write(folder, self.card, views, self_check_query(self.card, spoken), command)
+        project = DbtProject.open(folder)
+        files = models.files(project, header(self.card, command), views, self_check_query(self.card, spoken))
+        project.write(files)
+        return list(files)
 
 
 def _with_db(options: DatabaseOptions) -> Any:

@@ -11,8 +11,11 @@ from rnb_sql.sql.dialect import Dialect, Sql
 from rnb_sql.sql.names import view_statements
 from rnb_sql.version import __version__
 
+WRITTEN_BY = "Written by rnb-sql"
+_ACTIVE = "$&\\;"
 
-def script(card: Scorecard, views: Sequence[View], command: Sequence[str] = (), ending: Sequence[Sql] = ()) -> str:
+
+def script(card: Scorecard, views: Sequence[View], command: Sequence[str], ending: Sequence[Sql] = ()) -> str:
     """`command` is the arguments of `rnb` that make the script again."""
     dialect = views[0].name.dialect
     statements = []
@@ -27,20 +30,17 @@ def script(card: Scorecard, views: Sequence[View], command: Sequence[str] = (), 
     return "\n".join(filter(None, [header(card, command), dialect.script_start, *ended])).rstrip() + "\n"
 
 
-def header(card: Scorecard, command: Sequence[str] = ()) -> str:
+def header(card: Scorecard, command: Sequence[str]) -> str:
     lines = [
         f"Model {model_version(card)}: the probability of {card.spec.target}, from {len(card.features)} features.",
-        f"Written by rnb-sql {__version__}. Do not edit it{', but generate it again:' if command else '.'}",
-        *([f"  rnb {shlex.join(command)}"] if command else []),
+        f"{WRITTEN_BY} {__version__}. Do not edit it, but generate it again:",
+        f"  rnb {shlex.join(command)}",
     ]
     # Nothing in a comment may end it, or be acted on by a client.
     return "".join(
         f"-- {''.join(char if char.isprintable() and char not in _ACTIVE else '?' for char in line)}\n"
         for line in lines
     )
-
-
-_ACTIVE = "$&\\;"
 
 
 def check_size(dialect: Dialect, query: str, what: str, is_view: bool = False) -> None:

@@ -4,26 +4,26 @@ from contextlib import closing
 from itertools import product
 
 from rnb_sql.engines.duck import DuckEngine
+from rnb_sql.export.script import check_size
+from rnb_sql.export.views import REASON_COLUMNS
 from rnb_sql.scorecard.binning import Binning
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.rules import Condition
 from rnb_sql.scorecard.values import NUMERIC, day, parse_boolean, parse_number
 from rnb_sql.scoring.conditions import condition_binning
-from rnb_sql.scoring.reasons import REASONS
 from rnb_sql.scoring.scores import disagreements_query, scores_query
 from rnb_sql.sql.dialect import Dialect, Sql, fill
 from rnb_sql.sql.names import Aliases
 from rnb_sql.sql.source import Source
 from rnb_sql.sql.templates import render
 
-_TEXTS = [*(f"reason_{rank}" for rank in range(1, REASONS + 1)), "rule"]
-_COMPARED = ["probability", "score", "unseen", "decision", *_TEXTS]
+_COMPARED = ["probability", "score", "unseen", "decision", *REASON_COLUMNS, "rule"]
 Cases = dict[str, list[object]]
 
 
 def self_check_query(card: Scorecard, dialect: Dialect) -> Sql:
     binnings = {**{each.column: condition_binning(each) for each in _conditions(card)}, **card.binnings()}
-    cases = made_up_rows(card, binnings)
+    cases = _made_up_rows(card, binnings)
     aliases = Aliases(dialect, cases)
     number = aliases.claim("case_number")
     cases[number] = list(range(1, len(next(iter(cases.values()))) + 1))
@@ -36,10 +36,12 @@ def self_check_query(card: Scorecard, dialect: Dialect) -> Sql:
     cases |= {
         alias: [no_text if value is None else value for value in scored[name]] for name, alias in expected.items()
     }
-    return disagreements_query(card, _source(dialect, cases, binnings), number, expected)
+    check = disagreements_query(card, _source(dialect, cases, binnings), number, expected)
+    check_size(dialect, check, "The self-check")
+    return check
 
 
-def made_up_rows(card: Scorecard, binnings: dict[str, Binning]) -> Cases:
+def _made_up_rows(card: Scorecard, binnings: dict[str, Binning]) -> Cases:
     """Each level and both sides of each cut, each crossing of a pair's levels, and missing and unseen values."""
     values = {name: [*_in_each_slot(binning), *_at_the_edges(binning)] for name, binning in binnings.items()}
     for condition in _conditions(card):

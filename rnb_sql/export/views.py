@@ -1,7 +1,7 @@
 """The three views of a model, and what their columns mean."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from rnb_sql.errors import RnbError
 from rnb_sql.scorecard.card import Scorecard
@@ -13,6 +13,7 @@ from rnb_sql.sql.dialect import Dialect, Sql, fill
 from rnb_sql.sql.names import TableName, is_query
 from rnb_sql.sql.source import Source
 
+REASON_COLUMNS = [f"reason_{rank}" for rank in range(1, REASONS + 1)]
 _LEVEL_COLUMNS = {"feature": "The feature.", "level": "The range, category or special value."}
 _CARD_COLUMNS = {
     **_LEVEL_COLUMNS,
@@ -31,12 +32,16 @@ class View:
     kind: str
     name: TableName
     query: Sql
-    description: str = ""
-    columns: Mapping[str, str] = field(default_factory=dict)  # what each means
+    description: str
+    columns: Mapping[str, str]  # what each means
+
+    @property
+    def key(self) -> str:
+        return next(iter(self.columns))
 
     def comments(self) -> list[Sql]:
         dialect = self.name.dialect
-        if not dialect.view_comment or not self.description:
+        if not dialect.view_comment:
             return []
 
         def text(comment: str) -> Sql:  # a comment must be a plain literal
@@ -51,7 +56,7 @@ class View:
         ]
 
 
-def key_column(card: Scorecard, id: str | None) -> str:
+def _key_column(card: Scorecard, id: str | None) -> str:
     if key := id or card.spec.id:
         return key
     raise RnbError("The views need a key column, and the model has none. Name one with --id.")
@@ -64,7 +69,7 @@ def default_name(table: str) -> str:
 
 
 def model_views(card: Scorecard, source: Source, name: str, id: str | None, keep: Sequence[str] = ()) -> list[View]:
-    dialect, key, keep = source.dialect, key_column(card, id), [keep] if isinstance(keep, str) else keep or ()
+    dialect, key, keep = source.dialect, _key_column(card, id), [keep] if isinstance(keep, str) else keep or ()
     stem, model = TableName.parse(dialect, name), f"rnb-sql model {model_version(card)}"
     evidence_columns = {
         evidence_id(dialect, key): "The row's key.",
@@ -98,8 +103,8 @@ def _score_columns(card: Scorecard, dialect: Dialect, key: str, keep: Sequence[s
         "evidence_against": "The sum of the negative points.",
         **{name: f"The points from {feature.name}." for name, feature in zip(names.points, card.features)},
         **{
-            f"reason_{rank}": f"What hurt the row, ranked {rank} of {REASONS}, or NULL."
-            for rank in range(1, REASONS + 1)
+            name: f"What hurt the row, ranked {rank} of {REASONS}, or NULL."
+            for rank, name in enumerate(REASON_COLUMNS, 1)
         },
         "unseen": "How many of the row's values training never saw. They give no evidence.",
         "model_version": "The hash of the model.",
