@@ -90,3 +90,11 @@ def test_a_project_whose_folders_are_unclear_is_refused(loan_model, tmp_path, se
     with pytest.raises(rnb_sql.RnbError, match="an empty folder"):
         loan_model.to_dbt(tmp_path, "loans")
     assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize(("unseen", "failures"), [([], 0), ([0, 2], 0), ([0, 1, 2], 1)])
+def test_the_test_of_unseen_values_fails_past_half(loan_model, tmp_path, unseen, failures):
+    loan_model.to_dbt(tmp_path, "loans")
+    test = (tmp_path / "tests" / "loans_mostly_seen.sql").read_text()
+    query = test.replace("{{ ref('loans_scores') }}", f"(SELECT UNNEST({unseen}::INTEGER[]) AS unseen)")
+    assert len(duckdb.sql(query).fetchall()) == failures

@@ -47,3 +47,8 @@ def test_a_model_past_a_vendors_limit_is_split_or_refused(fitted_case):
         fitted_case("wide/relaxed")[0].to_sql("t", "athena")
     with pytest.raises(rnb_sql.RnbError, match="dataset"):
         many.to_sql("t", "bigquery")
+
+
+def test_the_drift_view_has_no_count_for_sql_server_to_overflow(loan_model):
+    script = loan_model.drift_sql("loans", "tsql")
+    assert "COUNT(" not in script and syntax_errors(script, "tsql") == []
