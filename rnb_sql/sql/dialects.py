@@ -251,23 +251,9 @@ ORACLE = Dialect(
 DATABRICKS = replace(SPARK, name="databricks", sqlglot_name="databricks", exact_text="{} COLLATE UTF8_BINARY")
 ATHENA = replace(TRINO, name="athena", spelled_out=r"\\", most_statement_bytes=262_144)
 
-_ALL = (
-    DUCKDB,
-    POSTGRES,
-    SQLITE,
-    MYSQL,
-    CLICKHOUSE,
-    SPARK,
-    DATABRICKS,
-    TRINO,
-    ATHENA,
-    BIGQUERY,
-    SNOWFLAKE,
-    REDSHIFT,
-    TSQL,
-    ORACLE,
-)
-DIALECTS = {dialect.name: dialect for dialect in _ALL} | {"postgresql": POSTGRES, "mariadb": MYSQL}
+# Every dialect above, so that defining one is all it takes.
+DIALECTS = {each.name: each for each in globals().values() if isinstance(each, Dialect)}
+DIALECTS |= {"postgresql": POSTGRES, "mariadb": MYSQL}
 
 
 def get_dialect(name: str, name_case: str | None = None) -> Dialect:
