@@ -78,7 +78,20 @@ def test_deploying_again_replaces_our_views_and_verify_tells_the_models_apart(
     rnb_sql.fit(loan_book[:3000], "bad", id="id").save(other := tmp_path / "other.json")
     assert rnb("deploy", other, *where).stdout.count("replaced") == 3
     rnb("verify", other, *where)
-    assert len(rnb.json("verify", model_file, *where, status=3)["problems"]) == 3
+    scores, _evidence, _card = rnb.json("verify", model_file, *where, status=3)["problems"]
+    assert scores == f"risk_scores holds model {rnb_sql.load(other).version}."
+
+
+def test_verify_counts_each_differing_row_once_and_mentions_an_empty_view(loan_model, database, caplog):
+    loan_model.deploy(
+        "SELECT * REPLACE (CASE WHEN id < 3 THEN 'boat' ELSE purpose END AS purpose) FROM loans",
+        db=database,
+        name="risk",
+    )
+    problem = loan_model.verify("loans", db=database, name="risk").problems[0]
+    assert problem == "risk_scores differs from the model where id is '0', and at 2 more."
+    query(database, "DELETE FROM loans")
+    assert loan_model.verify("loans", db=database, name="risk") and "risk_scores has no rows" in caplog.text
 
 
 def test_verify_notices_one_edited_number_and_data_that_has_moved(loan_model, database):

@@ -8,9 +8,10 @@ from rnb_sql.api.base import ModelBase
 from rnb_sql.atomic import StrPath
 from rnb_sql.engines.opening import DatabaseOptions
 from rnb_sql.errors import RnbError, did_you_mean
+from rnb_sql.export.change import Change
 from rnb_sql.export.dbt import DbtModels
 from rnb_sql.export.dbt_project import DbtProject
-from rnb_sql.export.deploy import Change, deploy
+from rnb_sql.export.deploy import deploy
 from rnb_sql.export.offline import assumed_source, command_words
 from rnb_sql.export.script import check_size, header, script
 from rnb_sql.export.self_check import self_check_query
@@ -43,7 +44,11 @@ class Deploying(ModelBase):
             views = model_views(self.card, source, name or default_name(table), id, keep)
             check_match(self.card, source, allow_mismatch)
             wanted = {Materialized: materialize, History: history}
-            tables = [kind(names.TableName.parse(source.dialect, text)) for kind, text in wanted.items() if text]
+            tables = [
+                kind(source.engine, names.TableName.parse(source.dialect, text), views[0])
+                for kind, text in wanted.items()
+                if text
+            ]
             progress.info("Deploying")
             return deploy(source.engine, views, tables)
 

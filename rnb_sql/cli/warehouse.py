@@ -38,7 +38,7 @@ def deploy(model_path: str, table: str, as_json: bool, **options: Any) -> None:
     if as_json:
         print_json(changes)
     else:
-        print_result("\n".join(f"{change.name}: {change.action}" for change in changes))
+        print_result("\n".join(map(str, changes)))
 
 
 @click.command()

@@ -29,9 +29,8 @@ def connect(db: Any, dialect: str | None = None, write: bool = False) -> Engine:
         from rnb_sql.engines.spark import SparkEngine
 
         return SparkEngine(db)
-    if scheme or (
-        isinstance(db, str) and re.search(r"password\s*=|:.*@", db)
-    ):  # it may hold a password: do not echo it
+    # It may hold a password, so the message does not repeat it.
+    if scheme or (isinstance(db, str) and re.search(r"password\s*=|:.*@", db)):
         raise RnbError(
             "--db takes a DuckDB file, a postgresql:// URL or a Spark Connect sc:// URL. "
             "For another database, pass its DB-API connection and dialect from Python."

@@ -8,16 +8,25 @@ from typing import Any
 import psycopg
 
 from rnb_sql.engines.dbapi import DbApiEngine
+from rnb_sql.engines.server import Server
 from rnb_sql.errors import QueryError, RnbError
 from rnb_sql.sql.dialect import Sql
 from rnb_sql.sql.dialects import POSTGRES
 from rnb_sql.sql.names import TableName
-from rnb_sql.sql.templates import render
+from rnb_sql.sql.templates import render, subquery
 
-_CONNECT_SECONDS = 15
+_DEFAULTS = {"connect_timeout": 15, "fallback_application_name": "rnb-sql"}
+# Compiling our long expressions takes longer than it saves, and sorting longer than hashing.
+_TUNING = "SET LOCAL jit = off; SET LOCAL work_mem = '32MB'; SET LOCAL extra_float_digits = 3"
+# By SQLSTATE, in place of the server's hint.
+_HINTS = {
+    "42501": "Ask its owner to grant it.",
+    "55P03": "Another session is using it. Run this again when that has finished.",
+    "2BP01": None,  # it would be CASCADE
+}
 
 
-class PostgresEngine(DbApiEngine):
+class PostgresEngine(DbApiEngine, Server):
     """Reading happens in one transaction that is rolled back, so every query sees the same rows and nothing is left."""
 
     transactional_ddl = True
@@ -29,39 +38,49 @@ class PostgresEngine(DbApiEngine):
         if connection.closed:
             raise RnbError("The PostgreSQL connection is closed.")
         if not write:
-            is_idle = connection.info.transaction_status == psycopg.pq.TransactionStatus.IDLE
+            is_idle = self._is_idle()
             try:
                 self._stack.enter_context(connection.transaction(force_rollback=True))
                 if is_idle:
                     connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-                # Compiling our long expressions takes longer than it saves, and sorting longer than hashing.
-                connection.execute("SET LOCAL jit = off; SET LOCAL work_mem = '32MB'; SET LOCAL extra_float_digits = 3")
+                connection.execute(_TUNING)
             except psycopg.Error as error:
                 self.close()
                 raise RnbError(self._explained(error)) from error
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
+        is_idle = self._is_idle()
         try:
             with self.connection.transaction():
+                if is_idle:  # otherwise it would last to the end of the caller's transaction
+                    self.connection.execute(_TUNING)
                 yield
         except psycopg.Error as error:
             raise RnbError(self._explained(error)) from error
 
+    def take_turn(self, name: TableName) -> None:
+        # By the last part alone, since a table can be named with its schema or without.
+        self.rows(f"SELECT pg_advisory_xact_lock(hashtext('rnb-sql'), hashtext({POSTGRES.literal(name.parts[-1])}))")
+
+    def reshape(self, name: TableName, query: Sql) -> None:
+        held, wanted = map(self._exact_columns, (name.sql, subquery(query)))
+        ((statement,),) = self.rows(render(POSTGRES, "postgres_reshape", name=name, held=held, wanted=wanted))
+        if statement:
+            self._change_columns(name, statement, "Choose another --materialize")
+
     def replace_view(self, name: TableName, query: Sql) -> None:
         """A view whose columns change must be dropped, and is then given its owner and grants again."""
-        restoring = [statement for (statement,) in self.rows(render(POSTGRES, "postgres_view_rights", name=name))]
+        rights = self._rights(name, "rights", columns=list(self.columns(subquery(query))))
+        restoring = self._rights(name, "options")  # which even a replacement loses
         try:
             super().replace_view(name, query)
         except QueryError as error:
             if not isinstance(error.__cause__, psycopg.errors.InvalidTableDefinition):
                 raise
-            self._drop(name, str(error))
+            self._change_columns(name, f"DROP VIEW {name.sql}", "Deploy under another --name")
             super().replace_view(name, query)
-            for (statement,) in self.rows(render(POSTGRES, "postgres_view_rights", name=name, revoke=True)):
-                self.rows(statement)
-        else:
-            restoring = [statement for statement in restoring if " SET (" in statement]
+            restoring += [*self._rights(name, "revoke"), *rights]
         for statement in restoring:
             self.rows(statement)
 
@@ -69,13 +88,30 @@ class PostgresEngine(DbApiEngine):
         with suppress(psycopg.Error):  # a lost connection has been reported already
             self._stack.close()
 
-    def _drop(self, name: TableName, change: str) -> None:
+    def _is_idle(self) -> bool:
+        return bool(self.connection.info.transaction_status == psycopg.pq.TransactionStatus.IDLE)
+
+    def _rights(self, name: TableName, part: str, **context: object) -> list[str]:
+        return [row[0] for row in self.rows(render(POSTGRES, "postgres_view_rights", name=name, part=part, **context))]
+
+    def _exact_columns(self, relation: Sql) -> list[tuple[str, int, int]]:
+        with self._executed(f"SELECT * FROM {relation} AS t WHERE 1 = 0") as cursor:
+            return [
+                (column.name, column.type_code, cursor.pgresult.fmod(place))
+                for place, column in enumerate(cursor.description)
+            ]
+
+    def _change_columns(self, name: TableName, statement: str, remedy: str) -> None:
         try:
-            self.rows(f"DROP VIEW {name.sql}")
+            self.rows(statement)
         except QueryError as error:
+            if not isinstance(
+                error.__cause__, psycopg.errors.DependentObjectsStillExist | psycopg.errors.FeatureNotSupported
+            ):
+                raise
             raise RnbError(
-                f"Nothing was changed. This model gives {name} other columns ({change.splitlines()[0]}), so the view "
-                f"must be dropped first, but {error}\nDeploy under another --name, or drop what depends on it."
+                f"Nothing was changed. {name} needs other columns now, but PostgreSQL says: {error}\n"
+                f"{remedy}, or drop what depends on it."
             ) from error
 
     def _type_name(self, column: Sequence[Any]) -> str:
@@ -99,11 +135,8 @@ class PostgresEngine(DbApiEngine):
         diagnosis: Any = getattr(error, "diag", None)
         if diagnosis is None or not diagnosis.message_primary:
             return str(error)
-        hint = "Ask its owner to grant it." if diagnosis.sqlstate == "42501" else diagnosis.message_hint
-        is_about_dropping = diagnosis.sqlstate == "2BP01"  # the server's hint would be CASCADE
-        return "\n".join(
-            filter(None, [diagnosis.message_primary, diagnosis.message_detail, None if is_about_dropping else hint])
-        )
+        hint = _HINTS.get(diagnosis.sqlstate, diagnosis.message_hint)
+        return "\n".join(filter(None, [diagnosis.message_primary, diagnosis.message_detail, hint]))
 
 
 def _connect(url: str) -> Any:
@@ -121,9 +154,7 @@ def _connect(url: str) -> Any:
     ):
         raise RnbError("The PostgreSQL URL is not valid. Percent-encode any @, /, ?, % or space in its password.")
     try:
-        return psycopg.connect(
-            autocommit=True, **{"connect_timeout": _CONNECT_SECONDS, **settings, "client_encoding": "utf8"}
-        )
+        return psycopg.connect(autocommit=True, **{**_DEFAULTS, **settings, "client_encoding": "utf8"})
     except psycopg.Error as error:
         reason = str(error).splitlines()[0]
     raise RnbError(f"Cannot connect to PostgreSQL: {reason}")

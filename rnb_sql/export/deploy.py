@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from rnb_sql.engines.engine import Engine
+from rnb_sql.engines.server import Server
 from rnb_sql.errors import RnbError
+from rnb_sql.export.change import Change
 from rnb_sql.export.stored_scores import StoredScores
 from rnb_sql.export.views import View
 from rnb_sql.sql.names import TableName
@@ -14,31 +16,31 @@ from rnb_sql.sql.templates import subquery
 _OUR_STEP = re.compile(r"\brnb_(inputs|card)\W? +AS\b", re.IGNORECASE)  # each of our views defines one
 
 
-@dataclass(frozen=True)
-class Change:
-    name: str
-    action: str
-
-
 def deploy(engine: Engine, views: Sequence[View], tables: Sequence[StoredScores]) -> list[Change]:
     """Everything is checked before anything is changed, since not every database can roll a change back."""
-    changes: list[Change] = []
-    names = [str(name).casefold() for name in (*(view.name for view in views), *(table.name for table in tables))]
-    if len(set(names)) < len(names):
+    names = [*(view.name for view in views), *(table.name for table in tables)]
+    if len({str(name).casefold() for name in names}) < len(names):
         raise RnbError("The views, --materialize and --history each need a name of their own.")
+    changes: list[Change] = []
     try:
         with engine.transaction():
+            if isinstance(engine, Server):
+                for name in sorted(names, key=lambda name: name.parts[-1]):  # in one order, so that two cannot deadlock
+                    engine.take_turn(name)
             existing = [_exists_as_ours(engine, view.name) for view in views]
             for view in views:
                 engine.columns(subquery(view.query))
             for table in tables:
-                table.check(engine, views[0])
-            for view, exists in zip(views, existing):
+                table.check()
+            now = datetime.now(UTC).replace(tzinfo=None)
+            # The slow part comes first: a replaced view keeps its readers waiting until the commit.
+            for table in tables:
+                changes.append(table.write(now))
+            for place, (view, exists) in enumerate(zip(views, existing)):
                 engine.replace_view(view.name, view.query)
-                changes.append(Change(str(view.name), "replaced" if exists else "created"))
+                changes.insert(place, Change(str(view.name), "replaced" if exists else "created"))
                 for comment in view.comments():
                     engine.rows(comment)
-            changes += [Change(str(table.name), table.write(engine, views[0])) for table in tables]
     except RnbError as error:
         if changes and not engine.transactional_ddl:
             done = ", ".join(f"{change.name} was {change.action}" for change in changes)

@@ -2,25 +2,26 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import ClassVar
 
 from rnb_sql.engines.engine import Engine
+from rnb_sql.engines.server import Server
 from rnb_sql.errors import RnbError
-from rnb_sql.export.views import View
-from rnb_sql.scoring.reasons import REASONS
-from rnb_sql.sql.dialect import Sql, fill
+from rnb_sql.export.change import Action, Change
+from rnb_sql.export.views import REASON_COLUMNS, View
+from rnb_sql.messages import notes
+from rnb_sql.sql.dialect import Sql
 from rnb_sql.sql.names import TableName
 from rnb_sql.sql.templates import render, subquery
 
-_REASONS = [f"reason_{rank}" for rank in range(1, REASONS + 1)]
 # The same for every model, so that one history can hold them all.
 _HISTORY = [
     "probability",
     "score",
     "evidence_for",
     "evidence_against",
-    *_REASONS,
+    *REASON_COLUMNS,
     "unseen",
     "decision",
     "rule",
@@ -30,86 +31,109 @@ _HISTORY = [
 
 @dataclass(frozen=True)
 class StoredScores(ABC):
+    engine: Engine
     name: TableName
+    scores: View
     time_column: ClassVar[str]  # also what marks the table as ours
 
-    def check(self, engine: Engine, scores: View) -> None:
-        found = {name.lower() for name in self._columns(engine)}
-        if found and (
-            engine.view_definition(self.name) or not found >= {"evidence_for", "model_version", self.time_column}
-        ):
+    def check(self) -> None:
+        definition = self.engine.view_definition(self.name)
+        if definition is None:
+            return
+        marks = {"evidence_for", "model_version", self.time_column}
+        if definition or not marks <= {name.lower() for name in self.engine.columns(self.name.sql)}:
             raise RnbError(
                 f"{self.name} exists and is not such a table of ours, so nothing was changed. Choose another name."
             )
 
+    def write(self, now: datetime) -> Change:
+        query = render(self.name.dialect, "stamped_scores", table=self, now=now)
+        if self._exists():
+            change = self._update(query)
+        else:
+            self._create(self.name, query)
+            change = self._filled("created")
+        if change.rows == 0 and change.action != "extended":
+            notes.warning("%s is empty, because there were no rows to score.", self.name)
+        return change
+
+    @property
     @abstractmethod
-    def write(self, engine: Engine, scores: View) -> str:
-        """Returns what was done."""
+    def columns(self) -> list[str]:
+        """All but the time."""
 
-    def _columns(self, engine: Engine) -> list[str]:
-        return [] if engine.view_definition(self.name) is None else list(engine.columns(self.name.sql))
+    @abstractmethod
+    def _update(self, query: Sql) -> Change: ...
 
-    def _stamped(self, scores: View, names: list[str]) -> Sql:
-        now = datetime.now(UTC).replace(tzinfo=None)
-        return render(
-            self.name.dialect, "stamped_scores", scores=scores, names=names, now=now, time_column=self.time_column
-        )
+    def _exists(self) -> bool:
+        return self.engine.view_definition(self.name) is not None
+
+    def _create(self, name: TableName, query: Sql) -> None:
+        self.engine.rows(f"CREATE TABLE {name.sql} AS\n{query}")
+
+    def _count(self) -> int:
+        return int(self.engine.rows(f"SELECT COUNT(*) FROM {self.name.sql}")[0][0])
+
+    def _filled(self, action: Action) -> Change:
+        return Change(str(self.name), action, self._count())
 
 
 class Materialized(StoredScores):
     time_column = "materialized_at"
 
-    def write(self, engine: Engine, scores: View) -> str:
-        query, before = self._stamped(scores, list(scores.columns)), self._columns(engine)
-        if not before:
-            engine.rows(f"CREATE TABLE {self.name.sql} AS\n{query}")
-            return "created"
-        if (
-            engine.transactional_ddl
-            and engine.columns(subquery(query)) == engine.columns(self.name.sql)
-            and before == [*scores.columns, self.time_column]
-        ):
-            engine.rows(f"DELETE FROM {self.name.sql}")  # keeps its grants, indexes and dependent views
-            engine.rows(f"INSERT INTO {self.name.sql}\n{query}")
-            return "refilled"
-        draft = self.name.suffixed("_rnb_new")
-        engine.rows(f"CREATE TABLE {draft.sql} AS\n{query}")
-        engine.rows(f"DROP TABLE {self.name.sql}")
-        final = self.name.dialect.exact_name(self.name.parts[-1]) if engine.transactional_ddl else self.name.sql
+    @property
+    def columns(self) -> list[str]:
+        return list(self.scores.columns)
+
+    def _update(self, query: Sql) -> Change:
+        engine, name = self.engine, self.name
+        if isinstance(engine, Server) or (engine.transactional_ddl and self._has_columns_of(query)):
+            engine.rows(f"DELETE FROM {name.sql}")  # keeps its grants, indexes and dependent views
+            if isinstance(engine, Server):
+                engine.reshape(name, query)
+            engine.rows(render(name.dialect, "refill_scores", table=self, scores=query))
+            return self._filled("refilled")
+        draft = name.suffixed("_rnb_new")
+        self._create(draft, query)
+        engine.rows(f"DROP TABLE {name.sql}")
+        final = name.dialect.exact_name(name.parts[-1]) if engine.transactional_ddl else name.sql
         engine.rows(f"ALTER TABLE {draft.sql} RENAME TO {final}")
-        return "replaced"
+        return self._filled("replaced")
+
+    def _has_columns_of(self, query: Sql) -> bool:
+        """To the precision, since an INSERT rounds a value to its column's type without a word."""
+        held, wanted = (
+            self.engine.arrow(f"SELECT * FROM {relation} AS t WHERE 1 = 0").schema
+            for relation in (self.name.sql, subquery(query))
+        )
+        return bool(held == wanted)
 
 
 class History(StoredScores):
     time_column = "scored_at"
 
-    def check(self, engine: Engine, scores: View) -> None:
-        super().check(engine, scores)
-        key = fill("s.{}", engine.dialect.identifier(id := next(iter(scores.columns))))
-        if self._columns(engine):
-            kept, now = (next(iter(engine.columns(each).items())) for each in (self.name.sql, subquery(scores.query)))
-            if (kept[0].casefold(), kept[1]) != (now[0].casefold(), now[1]):
+    @property
+    def columns(self) -> list[str]:
+        return [self.scores.key, *_HISTORY]
+
+    def check(self) -> None:
+        super().check()
+        if self._exists():
+            relations = (self.name.sql, subquery(self.scores.query))
+            (held, held_type), (key, key_type) = (next(iter(self.engine.columns(each).items())) for each in relations)
+            if (held.casefold(), held_type) != (key.casefold(), key_type):
                 raise RnbError(
-                    f"{self.name} is keyed by {kept[0]} ({kept[1]}), not {now[0]} ({now[1]}), so nothing was changed. "
+                    f"{self.name} is keyed by {held} ({held_type}), not {key} ({key_type}), so nothing was changed. "
                     "Use the same --id, or another history."
                 )
-        ((rows, keys),) = engine.rows(f"SELECT COUNT(*), COUNT(DISTINCT {key}) FROM {subquery(scores.query)} s")
+        ((rows, keys),) = self.engine.rows(render(self.name.dialect, "distinct_keys", view=self.scores))
         if rows != keys:
             raise RnbError(
-                f"A history needs a different {id} in every row, but {rows:,} rows have {keys:,}. Choose another --id."
+                f"A history needs a different {self.scores.key} in every row, but {rows:,} rows have {keys:,}. "
+                "Choose another --id."
             )
 
-    def write(self, engine: Engine, scores: View) -> str:
-        names = [next(iter(scores.columns)), *_HISTORY]
-        query = self._stamped(scores, names)
-        if not self._columns(engine):
-            engine.rows(f"CREATE TABLE {self.name.sql} AS\n{query}")
-            return "created"
-        count = f"SELECT COUNT(*) FROM {self.name.sql}"
-        before = engine.rows(count)[0][0]
-        engine.rows(
-            render(
-                engine.dialect, "append_history", history=self.name.sql, scores=query, names=[*names, self.time_column]
-            )
-        )
-        return f"extended by {engine.rows(count)[0][0] - before:,} rows"
+    def _update(self, query: Sql) -> Change:
+        before = self._count()
+        self.engine.rows(render(self.name.dialect, "append_history", table=self, scores=query))
+        return Change(str(self.name), "extended", self._count() - before)

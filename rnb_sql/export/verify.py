@@ -15,7 +15,9 @@ from rnb_sql.sql.dialect import fill
 from rnb_sql.sql.expressions import total
 
 _POINTS = 1e-8
-_PROBABILITY = 1e-12
+_TOLERANCES = {"probability": 1e-12} | dict.fromkeys(
+    ("score", "evidence_for", "evidence_against", *LEVEL_FIGURES), _POINTS
+)
 
 
 @dataclass(frozen=True)
@@ -33,47 +35,53 @@ class Verification:
 
 
 def verify(card: Scorecard, table: Table, views: Sequence[View]) -> Verification:
-    problems = []
+    problems, version = [], model_version(card)
     for view in views:
         progress.info("Comparing %s", view.name)
-        if problem := _difference(table, view):
+        if problem := _problem(table, view, version):
             problems.append(problem)
     for mismatch in mismatches(card, table):
         if mismatch.is_severe:
             problems.append(mismatch.description)
         else:
             notes.warning("%s", mismatch.description)
-    return Verification(not problems, model_version(card), tuple(problems))
+    return Verification(not problems, version, tuple(problems))
 
 
-def _difference(table: Table, view: View) -> str | None:
+def _problem(table: Table, view: View, version: str) -> str | None:
     if table.engine.view_definition(view.name) is None:
         return f"{view.name} does not exist. Create it with `rnb deploy`."
     try:
         deployed = {name.casefold() for name in table.engine.columns(view.name.sql)}
     except QueryError as error:
         return f"{view.name} cannot be read: {error}"
+    if view.kind == "scores" and "model_version" in deployed:
+        column, first = table.dialect.identifier("model_version"), fill(table.dialect.first_rows, 1)
+        found = table.engine.rows(f"SELECT {column} FROM {view.name.sql} {first}")
+        if not found:
+            notes.warning("%s has no rows.", view.name)
+        elif found[0][0] != version:
+            return f"{view.name} holds model {found[0][0]}."
     if absent := [name for name in view.columns if name.casefold() not in deployed]:
-        return f"{view.name} lacks {listing(absent, 4)}: it holds another model."
-    names = list(view.columns)
-    points = [name for name in names[1:] if name.startswith("points_")]
-    numbers = [
-        name
-        for name in names[1:]
-        if name in ("probability", "score", "evidence_for", "evidence_against", *LEVEL_FIGURES)
-    ]
+        return f"{view.name} lacks {listing(absent, 4)}: it holds another model, or has another --id."
+    return _difference(table, view)
+
+
+def _difference(table: Table, view: View) -> str | None:
+    _, *others = view.columns
+    points = [name for name in others if name.startswith("points_")]
+    tolerances = {name: _TOLERANCES[name] for name in others if name in _TOLERANCES}
     # A row for each key and feature would be too many to hold, and the scores have the same points by key.
-    keys = [name for name in names[view.kind == "evidence" :] if name not in (*points, *numbers)]
-    name = table.dialect.identifier
-    figures = [(fill("v.{}", name(number)), _PROBABILITY if number == "probability" else _POINTS) for number in numbers]
+    keys = [
+        name for name in (others if view.kind == "evidence" else view.columns) if name not in (*points, *tolerances)
+    ]
+    quoted = table.dialect.identifier
+    figures = [(fill("v.{}", quoted(name)), tolerance) for name, tolerance in tolerances.items()]
     if points:
-        figures.append(
-            (
-                total([fill("{} * v.{}", place, name(each)) for place, each in enumerate(points, 1)]),
-                _POINTS * len(points),
-            )
-        )
+        weighted = total([fill("{} * v.{}", place, quoted(name)) for place, name in enumerate(points, 1)])
+        figures.append((weighted, _POINTS * len(points)))
     ((count, example),) = table.rows("differences", view=view, keys=keys, figures=figures)
     if not count:
         return None
-    return f"{view.name} differs from the model in {count:,} places, such as where {keys[0]} is {example!r}."
+    among = f", and at {count - 1:,} more" if count > 1 else ""
+    return f"{view.name} differs from the model where {keys[0]} is {example!r}{among}."

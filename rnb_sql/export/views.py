@@ -24,6 +24,7 @@ _CARD_COLUMNS = {
     "log_relative_risk": "ln(p_given_positive / p_given_negative).",
     "weight": "What the log relative risk is multiplied by.",
     "points": "What the level adds to the score.",
+    "level_order": "The level's place in its feature, from 1, to sort by.",
 }
 
 

@@ -58,5 +58,9 @@ def card_rows(card: Scorecard) -> list[tuple[object, ...]]:
 
 def card_query(card: Scorecard, dialect: Dialect) -> Sql:
     no_number = fill(dialect.to_double, "NULL")
-    rows = [[no_number if value is None else value for value in row] for row in card_rows(card)]
-    return render(dialect, "card", names=CARD_COLUMNS, rows=rows)
+    places = (place for feature in card.features for place in range(1, len(feature.levels) + 1))
+    rows = [
+        [*(no_number if value is None else value for value in row), place]
+        for row, place in zip(card_rows(card), places)
+    ]
+    return render(dialect, "card", names=[*CARD_COLUMNS, "level_order"], rows=rows)

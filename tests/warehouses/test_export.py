@@ -30,7 +30,8 @@ def assert_views_match(model, rows, scores, evidence, card, self_check):
         label, own_points = expected.pop((int(id), feature))
         assert level == label if label else "(unseen)" in level or "(missing)" in level
         assert abs(points - own_points) <= 1e-10
-    levels = model.levels.set_index(["feature", "level"]).sort_index().astype(float)
+    levels = model.levels.assign(level_order=model.levels.groupby("feature").cumcount() + 1)
+    levels = levels.set_index(["feature", "level"]).sort_index().astype(float)
     pd.testing.assert_frame_equal(
         card.set_index(["feature", "level"]).sort_index().astype(float), levels, check_index_type=False, rtol=1e-14
     )

@@ -79,7 +79,10 @@ def test_deploying_with_a_table_and_a_history(warehouse, db, loan_book, loan_mod
     for model, rows in ((loan_model, 200), (loan_model, 200), (other, 400), (loan_model, 600)):
         model.deploy("book", **options)
         assert history_rows() == rows
-        oracle.assert_scores_match(model.card, loan_book[:200], warehouse.run("SELECT * FROM latest ORDER BY id"))
+        latest = warehouse.run("SELECT * FROM latest ORDER BY id").drop(columns="materialized_at")
+        columns = list(warehouse.run("SELECT * FROM live_scores WHERE 1 = 0").columns)
+        assert sorted(latest.columns) == sorted(columns)
+        oracle.assert_scores_match(model.card, loan_book[:200], latest[columns])
     assert loan_model.verify("book", name="live", **db) and not other.verify("book", name="live", **db)
     for theirs in ({"materialize": "book"}, {"materialize": "past", "history": None}, {"history": "book"}):
         with pytest.raises(rnb_sql.RnbError, match="nothing was changed"):

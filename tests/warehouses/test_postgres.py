@@ -1,12 +1,17 @@
 """What is particular to PostgreSQL: rights, redeploying, BI tools and faults."""
 
+import os
 import secrets
 import socket
 import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
 import rnb_sql
+from tests.test_docs import blocks
 from tests.warehouses.engines import Postgres, library
 
 pytestmark = pytest.mark.xdist_group("postgres")
@@ -100,12 +105,79 @@ def test_redeploying_keeps_grants_and_dependent_views_or_changes_nothing(server,
     with pytest.raises(rnb_sql.RnbError, match=r"(?s)Nothing was changed.*dashboard"):
         fewer.deploy("loans", **where)
     assert server.run("SELECT * FROM dashboard").model_version.tolist() == [same_columns.version]
-    server.run("DROP VIEW dashboard")
+    server.run("DROP VIEW dashboard; GRANT SELECT (score, points_late) ON risk_scores TO PUBLIC")
     fewer.deploy("loans", **where)
     assert fewer.verify("loans", **where)
     may_read = f"has_table_privilege('{server.reader}', oid, 'SELECT')"
     kept = f"SELECT {may_read}, reloptions FROM pg_class WHERE oid = 'risk_scores'::regclass"
     assert server.run(kept).iloc[0].tolist() == [True, ["security_barrier=true"]]
+    assert server.run("SELECT has_column_privilege('public', 'risk_scores', 'score', 'SELECT')").iloc[0, 0]
+
+
+def test_stored_scores_keep_their_grants_index_and_readers_when_the_columns_change(server, loan_model, loan_book):
+    fewer = rnb_sql.fit(loan_book, "bad", id="id", exclude=["late"], threshold=0.3)
+    where = dict(db=server.url, name="risk", materialize="latest")
+    loan_model.deploy("loans", **where)
+    server.run(f"GRANT SELECT ON latest TO {server.reader}; CREATE INDEX by_id ON latest (id)")
+    server.run("CREATE VIEW dashboard AS SELECT DISTINCT model_version FROM latest")
+    server.run("CREATE VIEW lateness AS SELECT points_late FROM latest")
+    with pytest.raises(rnb_sql.RnbError, match=r"(?s)Nothing was changed.*lateness.*--materialize"):
+        fewer.deploy("loans", **where)
+    assert server.run("SELECT * FROM dashboard").model_version.tolist() == [loan_model.version]
+    server.run("DROP VIEW lateness")
+    fewer.deploy("loans", **where)
+    assert server.run("SELECT * FROM dashboard").model_version.tolist() == [fewer.version]
+    kept = f"SELECT has_table_privilege('{server.reader}', 'latest', 'SELECT'), to_regclass('by_id') IS NOT NULL"
+    assert server.run(kept).iloc[0].tolist() == [True, True]
+
+
+def test_the_views_stay_readable_while_scores_are_stored(server, loan_model):
+    where = dict(db=server.url, name="risk", materialize="latest")
+    loan_model.deploy("loans", **where)
+    server.run("""
+        CREATE FUNCTION note_locks() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+          CREATE TABLE held AS SELECT mode FROM pg_locks WHERE relation = 'risk_scores'::regclass; RETURN NULL;
+        END $$;
+        CREATE TRIGGER note_locks AFTER INSERT ON latest EXECUTE FUNCTION note_locks()""")
+    loan_model.deploy("loans", **where)
+    assert "AccessExclusiveLock" not in server.run("SELECT * FROM held")["mode"].tolist()
+
+
+def test_runs_at_once_take_turns(server, loan_model, loan_book):
+    def run(_):
+        return loan_model.deploy("loans", db=server.url, name="risk", materialize="latest", history="past")[-1].rows
+
+    with ThreadPoolExecutor(3) as pool:
+        assert sorted(pool.map(run, range(3))) == [0, 0, len(loan_book)]
+    assert server.run("SELECT COUNT(*) FROM latest").iloc[0, 0] == len(loan_book)
+
+
+def test_a_lock_timeout_says_what_to_do(server, loan_model):
+    loan_model.deploy("loans", db=server.url, name="risk")
+    with server.connection.transaction():
+        server.run("SELECT * FROM risk_card")
+        with pytest.raises(rnb_sql.RnbError, match="Another session is using it"):
+            loan_model.deploy("loans", db=f"{server.url}%20-clock_timeout%3D50", name="risk")
+
+
+def test_the_manuals_nightly_job(server, model_file):
+    info = server.connection.info
+    settings = dict(PGHOST=info.host, PGPORT=str(info.port), PGDATABASE=info.dbname, PGUSER=info.user)
+    settings |= dict(PGOPTIONS=info.options, PATH=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    job = ["sh", "-c", blocks("docs/warehouses.md", "sh")[-1]]
+
+    def night():
+        status = subprocess.run(job, cwd=model_file.parent, env=os.environ | settings).returncode
+        stored = server.run("SELECT (SELECT COUNT(*) FROM latest_scores) AS a, COUNT(*) AS b FROM score_history")
+        return status, *stored.iloc[0]
+
+    assert night() == (0, 4000, 4000)
+    server.run("UPDATE loans SET purpose = 'debt' WHERE id IN (SELECT id FROM loans WHERE purpose = 'car' LIMIT 7)")
+    assert night() == (0, 4000, 4007)
+    server.run("UPDATE loans SET income = income / 10")
+    assert night() == (3, 4000, 4007)
+    server.run("TRUNCATE loans")
+    assert night() == (1, 4000, 4007)
 
 
 def test_a_look_up_by_id_uses_the_index(server, loan_model):

@@ -1,0 +1,16 @@
+"""What an engine may add where other sessions use the tables that we write."""
+
+from abc import ABC, abstractmethod
+
+from rnb_sql.sql.dialect import Sql
+from rnb_sql.sql.names import TableName
+
+
+class Server(ABC):
+    @abstractmethod
+    def take_turn(self, name: TableName) -> None:
+        """Wait for any other deployment that writes to this name, and hold it until the transaction ends."""
+
+    @abstractmethod
+    def reshape(self, name: TableName, query: Sql) -> None:
+        """Give an empty table the query's columns and types, and keep all else about it."""
