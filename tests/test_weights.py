@@ -134,3 +134,11 @@ def test_a_table_that_changes_during_the_fit_is_an_error():
     connection.from_df(tables.loans(2000)).create("loans")
     with pytest.raises(rnb_sql.RnbError, match="changed during the fit"):
         rnb_sql.fit("SELECT income * (0.5 + random()) AS income, purpose, bad FROM loans", "bad", db=connection)
+
+
+def test_many_columns_of_many_levels_fit_within_the_memory_limit():
+    rng = np.random.default_rng(5)
+    frame = pd.DataFrame({f"c{column}": rng.integers(0, 40, 3000).astype(str) for column in range(700)}).radd("v")
+    model = rnb_sql.fit(frame.assign(bad=rng.random(3000) < 0.3), target="bad", method="naive")
+    last = model.levels.query("feature == 'c699'").set_index("level")
+    assert (last.positives + last.negatives).to_dict() == frame.c699.value_counts().to_dict()

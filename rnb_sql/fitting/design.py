@@ -76,6 +76,13 @@ class Design:
     def effects(self, parameters: Floats) -> list[Floats]:
         return [block.basis @ parameters[span] for block, span in zip(self.blocks, self.spans)]
 
+    def columns(self, slots: Sequence[Ints]) -> Floats:
+        """The dense design matrix of rows that are in these slots."""
+        by_parameter = np.ones((len(self.ridge), len(slots[0])))
+        for block, span, own in zip(self.blocks, self.spans, slots):
+            np.take(block.basis.T, own, axis=1, out=by_parameter[span], mode="clip")  # any other mode copies
+        return by_parameter.T
+
     def gradient(self, residuals: Sequence[Floats]) -> Floats:
         """Of the log likelihood, from each term's residual sums by slot."""
         return np.concatenate(

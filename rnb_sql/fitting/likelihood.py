@@ -28,11 +28,8 @@ class WeightLikelihood:
     """One weight for each term: an ordinary logistic regression on the log relative risks."""
 
     def __init__(self, design: Design, rows: Rows) -> None:
-        columns = np.ones((len(design.ridge), len(rows.y)))
-        for block, span, slots in zip(design.blocks, design.spans, rows.slots):
-            columns[span] = block.basis.T[:, slots]
-        outcome = rows.y.astype(np.float64)
-        self._model = _Logistic(outcome, columns.T, family=Binomial(), var_weights=rows.weights, hasconst=False)
+        outcome, columns = rows.y.astype(np.float64), design.columns(rows.slots)
+        self._model = _Logistic(outcome, columns, family=Binomial(), var_weights=rows.weights, hasconst=False)
 
     def gradient(self, parameters: Floats) -> Floats:
         with np.errstate(over="ignore"):

@@ -10,12 +10,15 @@ import numpy as np
 from scipy.special import chdtrc
 
 from rnb_sql.binning.tally import Floats, Ints, summed
-from rnb_sql.fitting.design import Rows, probability
+from rnb_sql.fitting.design import Design, probability
 from rnb_sql.fitting.sample import Sample
 from rnb_sql.fitting.terms import Term
 from rnb_sql.fitting.weights import Weights
+from rnb_sql.sql.expressions import chunks
 
 _BEYOND_DOUBT = 1e-12
+_MODELS_AT_ONCE = 250
+_DESIGN_CELLS = 4_000_000  # held at once
 _SECOND_LOOK = 10  # on a large table the two tests see different rows, so the second gets a tenth of the level
 
 
@@ -24,9 +27,8 @@ def p_values(terms: Sequence[Term], weights: Weights, sample: Sample) -> list[fl
         rate = np.full(len(sample.y), np.average(sample.y, weights=sample.weights))
         return [cell_test(term.cells, rate, sample) for term in terms]
     design, parameters, covariance = weights.design, weights.solution.parameters, weights.solution.covariance
-    rows = Rows([term.honest_slots for term in terms], sample.y, sample.weights)
-    found = []
-    for term, span in zip(terms, design.spans):
+    found, without = [], {}
+    for place, (term, span) in enumerate(zip(terms, design.spans)):
         pull = np.linalg.lstsq(covariance[span, span], parameters[span])[0] if span.stop > span.start else np.zeros(0)
         # The Wald statistic on all rows, given a degree of freedom for every cell that was searched, errs high.
         cautious = float(chdtrc(max(term.searched - 1, 1), max(parameters[span] @ pull, 0.0)))
@@ -34,11 +36,23 @@ def p_values(terms: Sequence[Term], weights: Weights, sample: Sample) -> list[fl
         if design.ridge[span].sum() > 1e-3 and design.centre[span].any():  # a weight pulled away from 0 proves nothing
             cautious = 1.0
         if cautious > _BEYOND_DOUBT:
-            without = parameters - covariance[:, span] @ pull
-            log_odds = rows.log_odds(without[0] + sample.log_odds_shift, design.effects(without))
-            cautious = min(cautious, cell_test(term.cells, probability(log_odds), sample))
+            without[place] = parameters - covariance[:, span] @ pull
         found.append(cautious)
+    for places in chunks(list(without), _MODELS_AT_ONCE):
+        log_odds = _log_odds(design, terms, np.array([without[place] for place in places])) + sample.log_odds_shift
+        for place, own in zip(places, log_odds):
+            found[place] = min(found[place], cell_test(terms[place].cells, probability(own), sample))
     return found
+
+
+def _log_odds(design: Design, terms: Sequence[Term], models: Floats) -> Floats:
+    """Of each sampled row, under each row of parameters."""
+    step = _DESIGN_CELLS // models.shape[1]
+    batches = (
+        design.columns([term.honest_slots[start : start + step] for term in terms])
+        for start in range(0, len(terms[0].slots), step)
+    )
+    return np.hstack([models @ columns.T for columns in batches])
 
 
 def cell_test(cells: Ints, fitted: Floats, sample: Sample) -> float:

@@ -23,6 +23,7 @@ from rnb_sql.sql.templates import render
 
 Floats = NDArray[np.float64]
 _CELLS = 400  # a longer list is slow to index
+_ROWS_PER_CELL = 500  # a cell costs as much to plan and to return as packing saves on this many rows
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,8 @@ class Packing:
     packs: list[list[int]]  # the features in each code
 
     @classmethod
-    def of(cls, features: Sequence[Sequence[Binning]], source: Source) -> "Packing":
-        most = _CELLS if source.dialect.array_item else 0
+    def of(cls, features: Sequence[Sequence[Binning]], source: Source, rows: float = math.inf) -> "Packing":
+        most = min(_CELLS, rows / _ROWS_PER_CELL) if source.dialect.array_item else 0
         sizes = [slot_count(binnings) for binnings in features]
         packs: list[list[int]] = []
         for index in sorted(range(len(features)), key=lambda index: -sizes[index]):

@@ -4,12 +4,12 @@ import re
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cache, lru_cache
-from typing import Literal
-
-import sqlglot
-from sqlglot import exp
+from typing import TYPE_CHECKING, Literal
 
 from rnb_sql.errors import RnbError
+
+if TYPE_CHECKING:
+    import sqlglot
 
 PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
@@ -147,7 +147,9 @@ def fill(pattern: str, *parts: object, **named: object) -> Sql:
 
 
 @cache
-def _generator(sqlglot_name: str) -> sqlglot.Generator:
+def _generator(sqlglot_name: str) -> "sqlglot.Generator":
+    import sqlglot
+
     return sqlglot.Dialect.get_or_raise(sqlglot_name).generator()
 
 
@@ -155,4 +157,9 @@ def _generator(sqlglot_name: str) -> sqlglot.Generator:
 def _quoted(sqlglot_name: str, text: str, is_name: bool) -> str:
     if "\0" in text:
         raise RnbError(f"The text {text!r} holds a NUL character, which SQL cannot carry. Remove it from the data.")
+    if sqlglot_name == "duckdb":  # importing sqlglot would add a quarter to a small command's time
+        quote = '"' if is_name else "'"
+        return quote + text.replace(quote, 2 * quote) + quote
+    from sqlglot import exp
+
     return _generator(sqlglot_name).sql(exp.to_identifier(text, quoted=True) if is_name else exp.Literal.string(text))

@@ -67,6 +67,13 @@ def first_passing(dialect: Dialect, tests: Sequence[str], results: Sequence[Sql]
     return case([(tests[middle], lower)], upper, depth=depth)
 
 
+def nth(dialect: Dialect, number: Sql, values: Sequence[Sql]) -> Sql:
+    """The one of `values` whose place, from 1, is `number`."""
+    runs = chunks(list(enumerate(values, 1)), _TERMS)
+    cases = [fill("CASE {} {} END", number, " ".join(f"WHEN {n} THEN {value}" for n, value in run)) for run in runs]
+    return first_passing(dialect, [f"{number} <= {run[-1][0]}" for run in runs[:-1]], cases)
+
+
 def is_among(dialect: Dialect, value: Sql, options: Sequence[Sql]) -> Sql:
     if len(options) == 1:
         return fill("{} = {}", value, options[0])

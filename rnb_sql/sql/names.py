@@ -4,10 +4,6 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-import sqlglot
-from sqlglot import exp
-from sqlglot.tokenizer_core import TokenType
-
 from rnb_sql.errors import RnbError
 from rnb_sql.sql.dialect import PLAIN_NAME, Dialect, Sql, fill
 
@@ -55,6 +51,9 @@ class TableName:
         if all(map(PLAIN_NAME.fullmatch, text.split("."))):  # sqlglot would reject a keyword here
             parts = [(part, False) for part in text.split(".")]
         else:
+            import sqlglot
+            from sqlglot import exp
+
             try:
                 table = sqlglot.parse_one(text, into=exp.Table, dialect=dialect.sqlglot_name)
                 is_name = not table.alias and all(isinstance(part, exp.Identifier) for part in table.parts)
@@ -95,6 +94,9 @@ def relation(dialect: Dialect, table_or_query: str) -> Sql:
 
 def enclosed(dialect: Dialect, text: str, what: str) -> Sql:
     """A user's own SQL in parentheses, once it is sure to stay inside them."""
+    import sqlglot
+    from sqlglot.tokenizer_core import TokenType
+
     try:
         tokens = sqlglot.tokenize(text, dialect=dialect.sqlglot_name)
     except sqlglot.errors.SqlglotError as error:

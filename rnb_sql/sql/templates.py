@@ -37,6 +37,7 @@ def _environment(dialect: Dialect) -> jinja2.Environment:
         fill=fill,
         AS=Sql(dialect.table_alias),
         chunks=expressions.chunks,
+        nth=partial(expressions.nth, dialect),
         comma=lambda loop: Sql("" if loop.last else ","),
     )
     environment.filters.update(
