@@ -213,3 +213,29 @@ def test_data_that_does_not_match_the_model_is_refused(model):
 
 def test_the_command_needs_a_model_or_a_score(rnb):
     assert "DATA with --score" in rnb("audit", "data.csv", "--group", "g", status=2).stderr
+
+
+def test_groups_never_share_a_name(model):
+    rows = people(800)
+    rows = rows.assign(one=np.where(rows.sex == "f", "x", "x & y"), two=np.where(rows.race == "a", "z", "y & z"))
+    rates = model.score(rows).probability > 0.5
+    expected = rates.groupby([rows.one, rows.two]).mean() - rates[(rows.sex == "f") & (rows.race == "a")].mean()
+    found = model.audit(rows, ["one", "two"], threshold=0.5, reference="'x' & 'z'")
+    parity = [gap.value for gap in found.gaps if gap.measure == "demographic_parity"]
+    assert sorted([0, *parity]) == pytest.approx(sorted(expected))
+    picked = model.audit(rows.assign(one=rows.sex.replace("f", "(other)")), "one=(other)", threshold=0.5)
+    assert len(picked.gaps) == 5
+
+
+def test_outcomes_that_have_not_arrived_leave_the_selection_rates(model):
+    rows = people(800)
+    without = model.audit(rows.drop(columns="y"), "race", threshold=0.5)
+    assert model.audit(rows.assign(y=np.nan), "race", threshold=0.5).gaps == without.gaps
+    assert model.report(rows.assign(y=None), group="race", threshold=0.5).findings.audit.gaps == without.gaps
+    with pytest.raises(RnbError, match="has a value in 'y'"):
+        model.audit(rows.assign(y=np.nan), "race", threshold=0.5, target="y")
+
+
+def test_weights_that_are_all_zero_are_named(model):
+    with pytest.raises(RnbError, match="weight above 0 in 'w'"):
+        model.audit(people(50).assign(w=0), "race", threshold=0.5, weight="w")

@@ -53,3 +53,19 @@ def test_without_scikit_learn_our_methods_are_still_compared(monkeypatch, caplog
 def test_an_unknown_method_is_named():
     with pytest.raises(RnbError, match="Did you mean 'forest'"):
         rnb_sql.compare(people(100), "y", methods="forrest")
+
+
+def test_the_best_of_every_measure_is_marked():
+    found = rnb_sql.compare(people(1000), "y", id="id", methods=["relaxed", "naive"])
+    for title, best in (("AUC", max), ("Log loss", min)):
+        values = [getattr(entry.evaluation, title.lower().replace(" ", "_")) for entry in found.entries]
+        assert f"* {best(values):.4f}" in next(line for line in str(found).splitlines() if line.startswith(title))
+
+
+def test_another_methods_figures_do_not_depend_on_ours():
+    rows = people(1000).assign(**{name: np.random.default_rng(len(name)).normal(size=1000) for name in ("u", "vv")})
+    found = [
+        rnb_sql.compare(rows, "y", id="id", plain=True, methods=[*ours, "logistic"]).entries[-1].evaluation.brier
+        for ours in ([], ["relaxed"], ["relaxed", "per-bin"])
+    ]
+    assert found == pytest.approx(found[:1] * 3, abs=1e-12)

@@ -152,3 +152,32 @@ def test_groups_by_range_by_value_and_for_missing_values(model):
 def test_bad_input_is_refused(model, change, options, message):
     with pytest.raises(RnbError, match=message):
         model.evaluate(people(300).assign(**change), **options)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_the_auc_has_delongs_interval(model, weighted):
+    rows = people(500, 3).assign(w=lambda rows: 1 + weighted * (rows.id % 3))
+    found = model.evaluate(rows, by="sex", weight="w")
+    rows = rows.assign(p=model.score(rows).probability).loc[rows.index.repeat(rows.w)]
+    for figures, own in ((found, rows), (found.groups[0], rows[rows.sex == "f"])):
+        wins = (np.sign(np.subtract.outer(own.p[own.y == 1].to_numpy(), own.p[own.y == 0].to_numpy())) + 1) / 2
+        error = np.sqrt(sum(wins.mean(axis).var(ddof=1) / wins.shape[1 - axis] for axis in (0, 1)))
+        assert [figures.auc_low, figures.auc_high] == pytest.approx(wins.mean() + np.array([-1.96, 1.96]) * error, 1e-5)
+
+
+def test_a_perfect_order_has_no_interval(model):
+    rows = people(200)
+    found = model.evaluate(rows.assign(y=(model.score(rows).probability > 0.4).astype(int)))
+    assert (found.auc, found.auc_low, found.auc_high) == (1, None, None)
+
+
+def test_bands_and_cut_offs_are_given_in_points_too():
+    rows, scale = people(2000), {"points_to_double": 20, "base_score": 600, "base_odds": 50, "whole_points": True}
+    model = rnb_sql.fit(rows, "y", id="id", features=FEATURES, scale=scale)
+    found, scores = model.evaluate(rows), model.score(rows).score
+    for band in found.bands:
+        own = scores[scores.between(band.low_score, band.high_score)]
+        assert (len(own), own.min(), own.max()) == (band.weight, band.low_score, band.high_score)
+    for cutoff in found.cutoffs:
+        assert (scores < cutoff.score).mean() == pytest.approx(cutoff.selection_rate)
+    assert f"{found.bands[0].low_score:.1f}" in str(found)

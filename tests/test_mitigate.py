@@ -41,8 +41,8 @@ def test_relabelling_fits_the_new_labels_and_reports_against_both():
 
 def test_balancing_decides_as_the_balanced_model_does_and_stays_calibrated(model):
     fairer = model.mitigate(ROWS, "race", balance=True)
-    with open_table(ROWS) as table:
-        kept = undersampled(label(table, model.card.spec)[0], model.card.spec)[0]
+    spec = model.card.spec
+    with open_table(ROWS) as table, undersampled(label(table, spec)[0], spec) as (kept, _):
         balanced = table.engine.arrow(f"SELECT * FROM {kept.table.relation}").to_pandas()
     assert balanced.y.sum() == ROWS.y.sum() and balanced.y.mean() == pytest.approx(0.5, abs=0.02)
     papers, scores = rnb_sql.fit(balanced, "y", id="id", features=FEATURES).score(ROWS), fairer.score(ROWS)
@@ -152,3 +152,22 @@ def test_adult_reaches_parity_on_held_out_rows(public_data):
 def test_bad_requests_are_refused(model, options, message):
     with pytest.raises(RnbError, match=message):
         model.mitigate(ROWS, "race", **options)
+
+
+def test_the_rows_need_neither_the_key_nor_a_protected_column():
+    model = rnb_sql.fit(ROWS, "y", id="id", features=FEATURES, protected="sex", threshold=0.5)
+    fairer = model.mitigate(ROWS.drop(columns=["id", "sex"]), "race", holdout=0.3)
+    assert (fairer.card.spec.id, set(fairer.card.spec.protected)) == ("id", {"sex", "race"})
+    assert gap_of(fairer, ROWS) < gap_of(model, ROWS) / 2
+
+
+def test_the_outcome_is_no_group(model):
+    with pytest.raises(RnbError, match="is the outcome"):
+        model.mitigate(ROWS, "Y")
+
+
+def test_a_second_fit_says_what_it_undoes(model):
+    first = model.mitigate(ROWS, "race", reweigh=True)
+    assert "not kept" not in str(first.mitigation) and "earlier mitigation" not in str(first.mitigation)
+    second = first.refit(ROWS, base_rate=0.2).mitigate(ROWS, "sex", reweigh=True)
+    assert "earlier mitigation" in str(second.mitigation) and "base rate is not kept" in str(second.mitigation)

@@ -1,3 +1,4 @@
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,8 +14,7 @@ from tests.people import FEATURES, people
 
 
 def held_out(rows, plan, id):
-    with open_table(rows) as table:
-        splits = plan.splits(label(table, Spec("y"))[0], id)
+    with open_table(rows) as table, plan.splits(label(table, Spec("y"))[0], id) as splits:
         return [table.engine.arrow(f"SELECT * FROM {split.test.table.relation}").to_pandas() for split in splits]
 
 
@@ -74,3 +74,24 @@ def test_the_command_prints_and_records_the_figures(rnb, tmp_path):
 def test_bad_plans_are_refused(options, message):
     with pytest.raises(RnbError, match=message):
         rnb_sql.fit(people(200), "y", id="id", **options)
+
+
+def test_a_split_without_an_id_sorts_once(caplog):
+    with caplog.at_level("DEBUG", "rnb_sql.queries"):
+        rnb_sql.fit(people(600).drop(columns="id"), "y", features=FEATURES, folds=3)
+    sorts = [text for text in caplog.messages if "rnb_lot" in text and "ROW_NUMBER" in text and "DESCRIBE" not in text]
+    assert len(sorts) == 1
+
+
+@pytest.mark.parametrize(
+    "code", ["CAST(priors AS HUGEINT) + 9007199254740992", "CAST(job AS ENUM('none', 'part', 'full'))"]
+)
+def test_a_split_without_an_id_keeps_every_value(code):
+    with duckdb.connect() as db:
+        db.from_df(people(1500)).create("people")
+        query = f"SELECT y, age, {code} AS code, to_days(age::INT) AS span, union_value(n := age) AS either FROM people"
+        spec = {"features": ["code", "age"], "columns": {"code": {"kind": "category"}}}
+        model = rnb_sql.fit(query, "y", db=db, spec=spec, holdout=0.3)
+        whole = rnb_sql.fit(query, "y", db=db, spec=spec)
+    assert {"none", "9007199254740993"} & set(model.card.binnings()["code"].slot_of_value())
+    assert model.card.binnings()["code"].stored == whole.card.binnings()["code"].stored

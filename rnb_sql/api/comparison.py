@@ -7,6 +7,7 @@ from rnb_sql.api.fit import settled_types, split_options
 from rnb_sql.comparison import compare as comparing
 from rnb_sql.comparison import results
 from rnb_sql.engines.opening import open_table
+from rnb_sql.errors import RnbError
 from rnb_sql.evaluation.splits import Plan
 from rnb_sql.scorecard.spec import SpecSource
 
@@ -35,6 +36,8 @@ def compare(
 
     The other keywords are those of `fit`.
     """
+    if "method" in options:
+        raise RnbError("compare runs several methods. Name them with methods=, not method=.")
     plan = Plan(holdout, folds, test_where)
     chosen, reading = split_options(spec, target=target, **options)
     with open_table(data, settled_types(chosen), key=chosen.id, **reading) as table:

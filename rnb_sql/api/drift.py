@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Literal, get_args
 
 from rnb_sql.drift import measure
-from rnb_sql.errors import RnbError, did_you_mean
+from rnb_sql.evaluation.arguments import check_choice
 from rnb_sql.evaluation.results import frame
 
 if TYPE_CHECKING:
@@ -17,8 +17,7 @@ _Table = Literal["features", "levels", "outcomes"]
 class Drift(measure.Drift):
     def to_frame(self, table: _Table = "features") -> "pd.DataFrame":
         """For all rows and then each period: a row for each feature, for each level, or of the outcomes."""
-        if table not in get_args(_Table):
-            raise RnbError(f"There is no table {table!r}. {did_you_mean(table, get_args(_Table))}")
+        check_choice("table", table, get_args(_Table))
         periods = (self, *self.periods)
         if table == "outcomes":
             return frame({"period": each.period, **vars(each.outcomes)} for each in periods if each.outcomes)

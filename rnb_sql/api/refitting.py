@@ -3,10 +3,15 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
+from msgspec.structs import replace
+
 from rnb_sql.api.base import ModelBase
 from rnb_sql.engines.opening import DataOptions
+from rnb_sql.engines.table import Table
 from rnb_sql.errors import RnbError
-from rnb_sql.scoring.mismatch import check_match
+from rnb_sql.evaluation.arguments import check_share, listed
+from rnb_sql.scorecard.card import Scorecard
+from rnb_sql.scoring.mismatch import check_match, mismatches
 
 if TYPE_CHECKING:
     from rnb_sql.api.results import Changes
@@ -35,23 +40,38 @@ class Refitting(ModelBase):
         from rnb_sql.fitting.refit import moved_intercept, refit
         from rnb_sql.scoring.outcome import unlabelled
 
-        intercept_only = intercept_only or base_rate is not None
-        if intercept_only and (drop or new_bins):
+        dropped, intercept_only = listed(drop), intercept_only or base_rate is not None
+        if intercept_only and (dropped or new_bins):
             raise RnbError("Moving only the intercept goes with neither --drop nor --new-bins.")
-        if base_rate is not None and not 0 < base_rate < 1:
-            raise RnbError(f"--base-rate is a share between 0 and 1, such as 0.05, not {base_rate:g}.")
+        if base_rate is not None:
+            check_share("--base-rate", base_rate)
         old = self.card if threshold is None else deciding_at(self.card, threshold)
         with self._open(data, **options) as table:
-            if not intercept_only:
-                card = refit(old, table, [drop] if isinstance(drop, str) else drop or (), new_bins)
-            else:
+            if base_rate is None and table.find(old.spec.target) is None:
+                raise RnbError(
+                    f"{table.name} has no outcome column {old.spec.target!r}. "
+                    "Map it with --rename, or move only the intercept with --base-rate."
+                )
+            if intercept_only:
                 check_match(old, table, allow_mismatch)
-                if base_rate is None:
-                    rows, _ = Truth.of(old, table).label(table)
-                else:
-                    rows = unlabelled(table, old)
+                rows = Truth.of(old, table).label(table)[0] if base_rate is None else unlabelled(table, old)
                 card = moved_intercept(old, rows, base_rate)
+            else:
+                card = refit(old, table, dropped, new_bins)
+                if not (new_bins or allow_mismatch):
+                    _check_bins_fit(old, card, table)
             found = changes(self.card, card, table, threshold, has_outcome=base_rate is None)
         model = type(self)(card)
         model.changes = Changes(**vars(found))
         return model
+
+
+def _check_bins_fit(old: Scorecard, new: Scorecard, table: Table) -> None:
+    """A column that broke upstream would lose its evidence, or teach the model its broken values."""
+    kept = {feature.name for feature in new.features}
+    carried = replace(old, features=tuple(feature for feature in old.features if feature.name in kept))
+    if severe := [each.description for each in mismatches(carried, table) if each.is_severe]:
+        raise RnbError(
+            "\n  ".join([f"{table.name} does not match the model:", *severe])
+            + "\nCorrect the data, --drop the feature, or give --allow-mismatch to fit on these values."
+        )

@@ -7,6 +7,7 @@ from rnb_sql.api.base import ModelBase
 from rnb_sql.atomic import StrPath
 from rnb_sql.drift.periods import Every
 from rnb_sql.engines.opening import DataOptions
+from rnb_sql.engines.output import check_output
 
 if TYPE_CHECKING:
     from rnb_sql.report.canvas import Chart
@@ -40,6 +41,8 @@ class Reporting(ModelBase):
         request = Request(
             title, target, threshold, group, reference, mitigate, compare, period, every, row, id, allow_mismatch
         )
+        if output is not None:
+            check_output(output, [data, options.get("db")])
         if data is None:
             request.refuse_without_data(options)
             report = Report(gather(self.card, None, request))

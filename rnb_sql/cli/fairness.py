@@ -79,9 +79,6 @@ def audit(paths: tuple[str, ...], as_json: bool, **options: Any) -> None:
 @json_option
 def mitigate(model_path: str, data: str, output: str, as_json: bool, **options: Any) -> None:
     """Make a less discriminatory model. Exits 3 if a search finds none within --max-gap."""
-    from rnb_sql.engines.output import check_output
-
-    check_output(output, [model_path, data, options["spec"]])
     fairer = rnb_sql.load(model_path).mitigate(data, **_given(options))
     fairer.save(output)
     print_found(fairer.mitigation, as_json)

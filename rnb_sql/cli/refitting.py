@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 import rnb_sql
+from rnb_sql.cli.evaluation import print_found
 from rnb_sql.cli.options import (
     columns_option,
     data_options,
@@ -13,7 +14,6 @@ from rnb_sql.cli.options import (
     model_argument,
     threshold_option,
 )
-from rnb_sql.cli.printing import print_json, print_result
 
 
 @click.command()
@@ -37,10 +37,7 @@ def refit(model_path: str, data: str, output: str, as_json: bool, **options: Any
     """Fit a model again on newer rows, and print what changed."""
     model = rnb_sql.load(model_path).refit(data, **options)
     model.save(output)
-    if as_json:
-        print_json(model.changes)
-    else:
-        print_result(str(model.changes))
+    print_found(model.changes, as_json)
 
 
 COMMANDS = [refit]

@@ -15,9 +15,11 @@ from rnb_sql.evaluation.groups import Grouping
 from rnb_sql.evaluation.splits import Split
 from rnb_sql.fitting.columns import encode, value_sql
 from rnb_sql.scorecard.binning import Binning
-from rnb_sql.scorecard.card import Scorecard
+from rnb_sql.scorecard.card import Scale, Scorecard
 from rnb_sql.scorecard.spec import ColumnSpec
 from rnb_sql.scorecard.values import NUMERIC, parse_number
+
+RIVAL_SCALE = Scale(factor=100.0, offset=0.0, whole_points=False)
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,10 @@ class Fetched:
             with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
                 model.fit(prepare.fit_transform(self.x[training]), self.y[training], **weighing)
         except ValueError as error:
-            raise RnbError(f"{method} cannot be fitted on these rows: {error} Leave it out of --methods.") from error
+            raise RnbError(
+                f"{method} cannot be fitted on these {rows:,} rows: {str(error).strip().rstrip('.')}. "
+                "Give more rows, or run rnb compare without it in --methods."
+            ) from error
         seconds = time.perf_counter() - start
         with threadpool_limits(1):
             chances = model.predict_proba(prepare.transform(self.x[test]))[:, 1] if test.any() else np.zeros(0)
@@ -80,7 +85,7 @@ class Fetched:
             "grp": self.groups[test].astype(int),
             "w": self.weights[test],
             "probability": chances,
-            "score": 100 * np.log(bounded / (1 - bounded)),
+            "score": RIVAL_SCALE.factor * np.log(bounded / (1 - bounded)),
             "decision": (chances > threshold).astype(int),
         }
         return pa.table(columns), seconds

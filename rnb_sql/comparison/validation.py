@@ -26,15 +26,15 @@ def fit_and_validate(
     """With folds, the model is fitted on all the rows. With a hold-out, it is the one that was measured."""
     spec = in_table_terms(spec, table)
     rows, skipped = label(table, spec, relabel=False)
-    grouping, splits = Grouping.of(rows.table, by), plan.splits(rows, spec.id)
-    card = solve(pose(as_fitted(rows if plan.folds else splits[0].training, spec), spec, skipped))
-    if plan.test_where:  # unlike a random draw, these rows may be of another kind
-        check_match(card, splits[0].test.table, allow_mismatch=True)
-    with without_notes():
-        cards = [solve(pose(as_fitted(split.training, spec), spec)) for split in splits] if plan.folds else [card]
-    threshold = spec.threshold or USUAL_THRESHOLD
-    scored = pooled([score_rows(own, split.test, grouping, threshold) for own, split in zip(cards, splits)])
-    found = measure(scored, spec.favourable, plan.basis, plan_remarks(plan, spec))
+    grouping, threshold = Grouping.of(rows.table, by), spec.threshold or USUAL_THRESHOLD
+    with plan.splits(rows, spec.id) as splits:
+        card = solve(pose(as_fitted(rows if plan.folds else splits[0].training, spec), spec, skipped))
+        if plan.test_where:  # unlike a random draw, these rows may be of another kind
+            check_match(card, splits[0].test.table, allow_mismatch=True)
+        with without_notes():
+            cards = [solve(pose(as_fitted(split.training, spec), spec)) for split in splits] if plan.folds else [card]
+        scored = pooled([score_rows(own, split.test, grouping, threshold) for own, split in zip(cards, splits)])
+        found = measure(scored, spec.favourable, plan.basis, plan_remarks(plan, spec))
     auc = "" if found.auc is None else f", AUC {found.auc:.4f}"
     return card.with_steps(f"{plan}: {found.rows:,} rows, Brier {found.brier:.4f}{auc}."), found
 

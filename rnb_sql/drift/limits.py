@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from numbers import Real
 
 from rnb_sql.errors import RnbError
 
@@ -19,10 +20,10 @@ class Limits:
     max_unseen: float = MAX_UNSEEN
 
     def __post_init__(self) -> None:
-        if self.max_psi is not None and not 0 <= self.max_psi < math.inf:
-            raise RnbError(f"--max-psi must be a number from 0 up, such as {ALARM_PSI}, not {self.max_psi}.")
-        if not 0 <= self.max_unseen <= 1:
-            raise RnbError(f"--max-unseen is a share from 0 to 1, such as {MAX_UNSEEN}, not {self.max_unseen}.")
+        if self.max_psi is not None and not (isinstance(self.max_psi, Real) and 0 <= self.max_psi < math.inf):
+            raise RnbError(f"--max-psi must be a number from 0 up, such as {ALARM_PSI}, not {self.max_psi!r}.")
+        if not (isinstance(self.max_unseen, Real) and 0 <= self.max_unseen <= 1):
+            raise RnbError(f"--max-unseen is a share from 0 to 1, such as {MAX_UNSEEN}, not {self.max_unseen!r}.")
 
 
 def chance_statistic(levels: int) -> float:

@@ -8,6 +8,7 @@ from itertools import product
 
 from rnb_sql.engines.table import Table
 from rnb_sql.errors import RnbError, did_you_mean
+from rnb_sql.evaluation.arguments import listed
 from rnb_sql.scorecard.binning import Binning
 from rnb_sql.scorecard.card import slot_count
 from rnb_sql.scorecard.values import NUMERIC, level_text, parse_boolean, parse_number
@@ -17,6 +18,7 @@ from rnb_sql.sql.source import Source
 
 _MOST_VALUES = 200  # of one column
 _MOST_CROSSED = 1_000
+_OTHER = "(other)"
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Grouping:
         read = [_read(table, term) for term in dict.fromkeys(listed(terms))]
         if math.prod(max(binning.levels, 1) for binning, _ in read) > _MOST_CROSSED:
             raise RnbError(f"Crossing these columns gives over {_MOST_CROSSED:,} groups. Cross fewer.")
-        return cls(tuple(binning for binning, _ in read), tuple(tuple(labels) for _, labels in read))
+        return cls(tuple(binning for binning, _ in read), _unambiguous([tuple(labels) for _, labels in read]))
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -59,8 +61,10 @@ class Grouping:
         return fill("({})", " + ".join(terms) or "0")
 
 
-def listed(names: str | Sequence[str] | None) -> list[str]:
-    return [names] if isinstance(names, str) else list(names or ())
+def _unambiguous(labels: list[tuple[str, ...]]) -> tuple[tuple[str, ...], ...]:
+    """Groups are known by name, and 'a & b' with 'c' would share one with 'a' and 'b & c'."""
+    names = [" & ".join(values) for values in product(*labels)]
+    return tuple(labels if len(set(names)) == len(names) else (tuple(map(repr, own)) for own in labels))
 
 
 def _read(table: Table, term: str) -> tuple[Binning, list[str]]:
@@ -92,7 +96,7 @@ def _against_rest(table: Table, column: str, text: str) -> tuple[Binning, list[s
             raise RnbError(f"{column!r} has no value {value!r}. {did_you_mean(value, known)}")
     binning = Binning(column, table.stored(column), None, (wanted,))
     chosen, missing, _ = binning.labels()
-    return binning, [chosen, missing, "(other)"]
+    return binning, [f'"{chosen}"' if chosen == _OTHER else chosen, missing, _OTHER]
 
 
 def _values(table: Table, column: str) -> list[str]:

@@ -32,7 +32,7 @@ def measure_with_cells(
             for code, own in parts.items():
                 values = grouping.values[code][:depth]
                 penalty = _fairness_penalty(own, scored) if depth < len(grouping.columns) else None
-                figures = _figures(own, rankings[code], penalty, scored.has_probability, favourable)
+                figures = _figures(own, rankings[code], penalty, scored, favourable)
                 found.append(Group(**vars(figures), group=" & ".join(values), values=values))
             return tuple(found)
 
@@ -56,9 +56,11 @@ def accuracy(cells: Cells) -> float | None:
     return ratio(cells.having(y=1, selected=1).weight + cells.having(y=0, selected=0).weight, cells.labelled.weight)
 
 
-def _figures(cells: Cells, ranking: Ranking, penalty: float | None, has_probability: bool, favourable: bool) -> Figures:
+def _figures(cells: Cells, ranking: Ranking, penalty: float | None, scored: Scored, favourable: bool) -> Figures:
     tn, fp, fn, tp = (cells.having(y=y, selected=selected).weight for y in (0, 1) for selected in (0, 1))
-    labelled, auc, bands = cells.labelled, ranking.auc, ranking.bands
+    labelled, auc, bands = cells.labelled, ranking.auc, ranking.bands(scored.score_at)
+    auc_low, auc_high = ranking.auc_interval(*(cells.having(y=y).observations for y in (0, 1)))
+    has_probability = scored.has_probability
     brier = labelled.mean("squared_error") if has_probability else None
     miss = sum(band.weight * abs(band.mean - band.outcome_rate) for band in bands)
     return Figures(
@@ -71,6 +73,8 @@ def _figures(cells: Cells, ranking: Ranking, penalty: float | None, has_probabil
         log_loss=labelled.mean("log_loss") if has_probability else None,
         calibration_error=ratio(miss, labelled.weight) if has_probability else None,
         auc=auc,
+        auc_low=auc_low,
+        auc_high=auc_high,
         gini=None if auc is None else 2 * auc - 1,
         ks=ranking.ks,
         selection_rate=cells.share(selected=1),
@@ -89,7 +93,7 @@ def _figures(cells: Cells, ranking: Ranking, penalty: float | None, has_probabil
         bands=bands,
         roc=ranking.roc,
         distribution=_distribution(cells),
-        cutoffs=_cutoffs(cells, favourable) if has_probability else (),
+        cutoffs=_cutoffs(cells, scored, favourable) if has_probability else (),
     )
 
 
@@ -110,7 +114,7 @@ def _distribution(cells: Cells) -> tuple[Bar, ...]:
     )
 
 
-def _cutoffs(cells: Cells, favourable: bool) -> tuple[Cutoff, ...]:
+def _cutoffs(cells: Cells, scored: Scored, favourable: bool) -> tuple[Cutoff, ...]:
     """From the last cut-off that selects every row to the first that selects none."""
     passed = list(cells.split("cutoffs_passed"))
     positives, negatives = cells.having(y=1).weight, cells.having(y=0).weight
@@ -121,6 +125,7 @@ def _cutoffs(cells: Cells, favourable: bool) -> tuple[Cutoff, ...]:
         found.append(
             Cutoff(
                 threshold=CUTOFFS[place],
+                score=scored.score_at(CUTOFFS[place]),
                 selection_rate=above.weight / cells.weight,
                 approval_rate=(above if favourable else others).weight / cells.weight,
                 outcome_rate_selected=above.labelled.share(y=1),

@@ -1,17 +1,19 @@
 """The figures that need the rows in order: AUC, KS, the ROC curve and bands of equal size."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, groupby
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from rnb_sql.evaluation.cells import Cells, ratio
 from rnb_sql.evaluation.results import Band
 from rnb_sql.evaluation.scored import Scored
 
+Z_95 = 1.959964
 _SLICES = 100
 _BANDS = 10
+_ROUNDING = 1e-14
 
 
 class Slice(NamedTuple):
@@ -25,6 +27,8 @@ class Slice(NamedTuple):
     total: float  # of the ranked value
     ordered_pairs: float  # of a positive here and a lower negative, a tie counting half
     separation: float
+    positive_squares: float  # each positive's count of lower negatives, squared
+    negative_squares: float  # each negative's count of lower positives, squared
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,20 @@ class Ranking:
     def auc(self) -> float | None:
         return ratio(math.fsum(each.ordered_pairs for each in self.slices), math.prod(self._classes))
 
+    def auc_interval(self, negatives_seen: float, positives_seen: float) -> tuple[float | None, float | None]:
+        """DeLong's, given how many observations each class is worth. A perfect order leaves nothing to estimate."""
+        negatives, positives = self._classes
+        if (auc := self.auc) is None or min(negatives_seen, positives_seen) < 2:
+            return None, None
+        among_positives = math.fsum(each.positive_squares for each in self.slices) / positives / negatives**2
+        among_negatives = math.fsum(each.negative_squares for each in self.slices) / negatives / positives**2
+        variance = (among_positives - auc**2) / (positives_seen - 1)
+        variance += (among_negatives - (1 - auc) ** 2) / (negatives_seen - 1)
+        if variance < _ROUNDING:
+            return None, None
+        margin = Z_95 * math.sqrt(variance)
+        return max(auc - margin, 0.0), min(auc + margin, 1.0)
+
     @property
     def ks(self) -> float | None:
         return ratio(max((each.separation for each in self.slices), default=0), math.prod(self._classes))
@@ -52,8 +70,7 @@ class Ranking:
         true = accumulate((each.positives for each in self.slices), initial=0.0)
         return tuple((across / negatives, up / positives) for across, up in zip(false, true))
 
-    @property
-    def bands(self) -> tuple[Band, ...]:
+    def bands(self, score_at: Callable[[float], float | None]) -> tuple[Band, ...]:
         negatives, positives = self._classes
         bands, reached, captured = [], 0.0, 0.0
         for _, members in groupby(self.slices, lambda each: each.place * _BANDS // _SLICES):
@@ -61,10 +78,14 @@ class Ranking:
             own = sum(each.positives for each in slices)
             weight = own + sum(each.negatives for each in slices)
             reached, captured = reached + weight, captured + own
+            ends = [score_at(slices[-1].low), score_at(slices[0].high)]
+            low_score, high_score = sorted(cast(list[float], ends)) if None not in ends else (None, None)
             bands.append(
                 Band(
                     low=slices[-1].low,
                     high=slices[0].high,
+                    low_score=low_score,
+                    high_score=high_score,
                     weight=weight,
                     mean=sum(each.total for each in slices) / weight,
                     outcome_rate=own / weight,

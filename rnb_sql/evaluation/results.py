@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, get_args
+
+from rnb_sql.evaluation.arguments import check_choice
 
 if TYPE_CHECKING:
     import pandas as pd
 
 # Which rows the figures come from. "same source" may include training rows, and "other" is not known to.
 Basis = Literal["training", "same source", "held out", "cross-validated", "other"]
+_Table = Literal["groups", "bands", "cutoffs", "distribution", "roc"]
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,8 @@ class Band:
 
     low: float
     high: float
+    low_score: float | None  # None where the probability is 0 or 1
+    high_score: float | None
     weight: float
     mean: float
     outcome_rate: float
@@ -41,6 +46,7 @@ class Cutoff:
     """What selecting above a probability would do, before any override rule."""
 
     threshold: float
+    score: float | None  # at that probability
     selection_rate: float
     approval_rate: float  # the share given the favourable decision
     outcome_rate_selected: float | None
@@ -60,6 +66,8 @@ class Figures:
     log_loss: float | None
     calibration_error: float | None  # the mean distance of a band's probability from its outcome rate
     auc: float | None
+    auc_low: float | None  # its 95% interval
+    auc_high: float | None
     gini: float | None
     ks: float | None
     selection_rate: float | None
@@ -102,10 +110,9 @@ class Evaluation(Figures):
     basis: Basis
     remarks: tuple[str, ...]  # to be shown wherever the figures are
 
-    def to_frame(
-        self, table: Literal["groups", "bands", "cutoffs", "distribution", "roc"] = "groups"
-    ) -> "pd.DataFrame":
+    def to_frame(self, table: _Table = "groups") -> "pd.DataFrame":
         """`groups` has a row for all the rows, then each subtotal and group. The others are of all the rows."""
+        check_choice("table", table, get_args(_Table))
         if table == "roc":
             return frame({"fpr": fpr, "tpr": tpr} for fpr, tpr in self.roc)
         if table != "groups":

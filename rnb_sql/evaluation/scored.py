@@ -1,5 +1,6 @@
 """Scored rows in the one layout that every figure is computed from, whoever scored them."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -7,15 +8,16 @@ from dataclasses import dataclass, replace
 from msgspec.structs import replace as with_fields
 
 from rnb_sql.engines.table import Table
-from rnb_sql.errors import RnbError
+from rnb_sql.evaluation.arguments import check_share
 from rnb_sql.evaluation.groups import Grouping
-from rnb_sql.scorecard.card import Scorecard
+from rnb_sql.scorecard.card import Scale, Scorecard
 from rnb_sql.scoring.outcome import Labelled
 from rnb_sql.scoring.scores import brief_scores_query
 from rnb_sql.sql.dialect import Sql
 from rnb_sql.sql.templates import render, subquery
 
 USUAL_THRESHOLD = 0.5  # for accuracy and its kin only: an audit never assumes one
+_SCORE_DIGITS = 6  # so that whole points come back whole from their probability
 
 
 @dataclass(frozen=True)
@@ -26,20 +28,39 @@ class Scored:
     grouping: Grouping
     threshold: float
     weighted: bool  # w
-    has_probability: bool = True  # probability
+    scale: Scale | None  # without one, there is no column probability
     marked: bool = False  # mark, 1 for the rows of a subset
+
+    @property
+    def has_probability(self) -> bool:
+        return self.scale is not None
+
+    def score_at(self, risk: float) -> float | None:
+        """From what the rows are ranked by: their probability, or else their score."""
+        if self.scale is None:
+            return risk
+        return round(score_at(self.scale, risk), _SCORE_DIGITS) if 0 < risk < 1 else None
 
     @contextmanager
     def held(self) -> Iterator["Scored"]:
         """The same rows, scored once for several queries."""
-        query = render(self.table.dialect, "stacked", relations=[self.table.relation])
-        with self.table.engine.snapshot(query) as relation:
-            yield replace(self, table=replace(self.table, relation=relation))
+        with snapshot(self.table) as table:
+            yield replace(self, table=table)
+
+
+@contextmanager
+def snapshot(table: Table) -> Iterator[Table]:
+    with table.engine.snapshot(render(table.dialect, "stacked", relations=[table.relation])) as relation:
+        yield replace(table, relation=relation)
+
+
+def score_at(scale: Scale, probability: float) -> float:
+    """Not rounded to whole points, since a threshold can lie between two."""
+    return scale.offset + scale.factor * math.log(probability / (1 - probability))
 
 
 def deciding_at(card: Scorecard, threshold: float) -> Scorecard:
-    if not 0 < threshold < 1:
-        raise RnbError(f"A model's threshold is a probability between 0 and 1, not {threshold:g}.")
+    check_share("A model's threshold", threshold, "a probability")
     return with_fields(card, spec=with_fields(card.spec, threshold=float(threshold)))
 
 
@@ -54,7 +75,7 @@ def score_rows(
 ) -> Scored:
     query = brief_scores_query(deciding_at(card, threshold), rows.table, carried(rows, grouping, mark))
     table = replace(rows.table, relation=subquery(query))
-    return Scored(table, grouping, threshold, rows.weight is not None, marked=mark is not None)
+    return Scored(table, grouping, threshold, rows.weight is not None, card.scale, marked=mark is not None)
 
 
 def pooled(parts: Sequence[Scored]) -> Scored:

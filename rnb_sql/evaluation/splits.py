@@ -1,11 +1,15 @@
 """Repeatable ways to set rows aside for testing. The rows of one id stay together."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from rnb_sql.engines.table import Table
 from rnb_sql.errors import QueryError, RnbError
+from rnb_sql.evaluation.arguments import check_share, check_whole
 from rnb_sql.evaluation.results import Basis
-from rnb_sql.scoring.lots import split_lots
+from rnb_sql.evaluation.scored import snapshot
+from rnb_sql.scoring.lots import Lots, lots_by_content, lots_by_id
 from rnb_sql.scoring.outcome import Labelled, totals
 from rnb_sql.sql.dialect import Sql, fill
 from rnb_sql.sql.expressions import case
@@ -32,10 +36,12 @@ class Plan:
     def __post_init__(self) -> None:
         if sum(choice is not None for choice in vars(self).values()) > 1:
             raise RnbError("Give only one of --holdout, --folds and --test-where.")
-        if self.holdout is not None and not 0 < self.holdout < 1:
-            raise RnbError(f"--holdout is a share between 0 and 1, such as 0.3, not {self.holdout:g}.")
-        if self.folds is not None and self.folds not in range(2, _MOST_FOLDS + 1):
-            raise RnbError(f"--folds is a whole number from 2 to {_MOST_FOLDS}, not {self.folds}.")
+        if self.holdout is not None:
+            check_share("--holdout", self.holdout)
+        if self.folds is not None:
+            check_whole("--folds", self.folds, 2, _MOST_FOLDS)
+        if self.test_where is not None and not self.test_where.strip():
+            raise RnbError("--test-where is empty. Give the condition that the held-out rows meet.")
 
     def __bool__(self) -> bool:
         return any(choice is not None for choice in vars(self).values())
@@ -51,14 +57,21 @@ class Plan:
             return f"Measured on a held-out {100 * self.holdout:g}% of the rows"
         return f"Measured on the held-out rows where {self.test_where}"
 
-    def splits(self, rows: Labelled, id: str | None) -> list[Split]:
+    @contextmanager
+    def splits(self, rows: Labelled, id: str | None) -> Iterator[list[Split]]:
+        """The splits can be read inside the block. An empty plan has none."""
         if self.test_where is not None:
             condition = enclosed(rows.table.dialect, self.test_where, "--test-where")
-            table, tests = rows.table, [fill("{} = 1", case([(condition, Sql("1"))], Sql("0")))]
-        else:
-            lots, folds = split_lots(rows.table, id), int(self.folds or 0)
+            yield self._divided(rows, rows.table, [fill("{} = 1", case([(condition, Sql("1"))], Sql("0")))])
+        elif self:
+            folds = self.folds or 0
             ranges = [(fold / folds, (fold + 1) / folds) for fold in range(folds)] or [(0, self.holdout or 0)]
-            table, tests = lots.table, [lots.between("split", low, high) for low, high in ranges]
+            with drawn_lots(rows.table, id) as lots:
+                yield self._divided(rows, lots.table, [lots.between("split", low, high) for low, high in ranges])
+        else:
+            yield []
+
+    def _divided(self, rows: Labelled, table: Table, tests: Sequence[Sql]) -> list[Split]:
         splits = [
             Split(replace(rows, table=part(table, fill("NOT ({})", test))), replace(rows, table=part(table, test)))
             for test in tests
@@ -76,6 +89,19 @@ class Plan:
         for rows, problem in ((split.test, "No row is held out"), (split.training, "Every row is held out")):
             if not any(totals(rows).rows):
                 raise RnbError(f"{problem}. Change {flag}.")
+
+
+@contextmanager
+def drawn_lots(table: Table, id: str | None) -> Iterator[Lots]:
+    """Without an id the rows are sorted to number their copies, so the result is kept for every query in the block."""
+    if id:
+        yield lots_by_id(table, id)
+        return
+    lots = lots_by_content(table, table.names, copies_apart=True)
+    with snapshot(lots.table) as kept:
+        # A copy cannot hold every type, and a column that changed its type could change its levels.
+        is_faithful = table.engine.columns(kept.relation) == table.engine.columns(lots.table.relation)
+        yield replace(lots, table=kept) if is_faithful else lots
 
 
 def part(table: Table, condition: Sql) -> Table:

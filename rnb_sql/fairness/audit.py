@@ -7,8 +7,9 @@ from typing import Unpack
 
 from rnb_sql.engines.table import Table
 from rnb_sql.errors import RnbError
+from rnb_sql.evaluation.arguments import check_share, listed
 from rnb_sql.evaluation.cells import Cells, ratio
-from rnb_sql.evaluation.groups import Grouping, listed
+from rnb_sql.evaluation.groups import Grouping
 from rnb_sql.evaluation.measure import measure_with_cells
 from rnb_sql.evaluation.results import Evaluation
 from rnb_sql.evaluation.scored import Scored, carried, score_rows
@@ -16,7 +17,7 @@ from rnb_sql.evaluation.truth import OutcomeOptions, Truth, with_basis
 from rnb_sql.fairness import BAND
 from rnb_sql.fairness.gaps import FEW, MEASURES, OUTCOMES, gap, measure_named, reference_code
 from rnb_sql.fairness.gate import judge
-from rnb_sql.fairness.population import clean_mark, population
+from rnb_sql.fairness.population import clean_mark, has_values, population
 from rnb_sql.fairness.proxies import group_columns_read, score_gaps
 from rnb_sql.fairness.results import Audit, AuditedGroup, CleanRecord, Measure
 from rnb_sql.messages import progress
@@ -42,8 +43,7 @@ class Question:
     def __post_init__(self) -> None:
         if not listed(self.group):
             raise RnbError("Name the column that holds the groups with --group.")
-        if not 0 < self.band < 1:
-            raise RnbError(f"The band is a difference of rates between 0 and 1, not {self.band:g}.")
+        check_share("--band", self.band, "a difference of rates")
         self.gated(MEASURES)
 
     def gated(self, available: Sequence[Measure]) -> tuple[Measure, ...]:
@@ -65,7 +65,7 @@ def audit(
 ) -> Audit:
     threshold = threshold_of(card, threshold)
     truth = Truth.of(card, table, **outcome)
-    has_outcome = outcome.get("target") or table.find(card.spec.target)
+    has_outcome = outcome.get("target") or has_values(table, card.spec.target)
     rows, remarks = population(table, truth.spec.weight, truth if has_outcome else None)
     grouping = Grouping.of(rows.table, question.group)
     check_match(card, rows.table, allow_mismatch)
@@ -115,7 +115,7 @@ def audit_score(
     columns = [*carried(rows, grouping, mark), (value, "score"), (decided.y, "decision")]
     query = render(table.dialect, "projection", source=table, columns=[(each, Sql(name)) for each, name in columns])
     table = replace(table, relation=subquery(query))
-    scored = Scored(table, grouping, threshold, bool(rows.weight), has_probability=False, marked=bool(mark))
+    scored = Scored(table, grouping, threshold, bool(rows.weight), scale=None, marked=bool(mark))
     return _audit(*measure_with_cells(scored, favourable, "other", remarks), scored, question, favourable)
 
 

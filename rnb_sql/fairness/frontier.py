@@ -63,7 +63,7 @@ class Goal:
     def choice(self, standings: Sequence[Standing], pick: int | None) -> int:
         """The place of the model picked, or else of the least changed one that meets the goal, or else the nearest."""
         if pick is not None:
-            if pick not in range(1, len(standings) + 1):
+            if pick > len(standings):
                 raise RnbError(f"The frontier has models 1 to {len(standings)}, so --pick cannot be {pick}.")
             return pick - 1
         gaps = [math.inf if each.gap is None else max(each.gap, self.max_gap) for each in standings]

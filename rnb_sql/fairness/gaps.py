@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import cast, get_args
 
 from rnb_sql.errors import RnbError, did_you_mean
+from rnb_sql.evaluation.arguments import check_choice
 from rnb_sql.evaluation.cells import Cells
 from rnb_sql.evaluation.groups import Grouping
 from rnb_sql.fairness.intervals import CONFIDENCE, Estimate, Rate, difference, magnitude, mean, quotient
@@ -25,8 +26,7 @@ _ROUNDING = 1e-12  # a gap exactly on the band's edge is inside it
 
 
 def measure_named(name: str, known: Sequence[Measure] = MEASURES) -> Measure:
-    if (measure := name.replace("-", "_")) not in known:
-        raise RnbError(f"There is no measure {name!r} here. {did_you_mean(name, known)}")
+    check_choice("measure", measure := str(name).replace("-", "_"), known)
     return cast(Measure, measure)
 
 

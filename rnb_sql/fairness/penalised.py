@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.sparse import csr_array
 
 from rnb_sql.binning.tally import Floats, Ints, summed
 from rnb_sql.fairness.gaps import FEW, OUTCOMES
@@ -74,6 +75,8 @@ class Search:
     def __init__(self, design: Design, start: Solution, rows: Rows, contrasts: Contrasts, boundary: float) -> None:
         self._design, self._start, self._rows, self._contrasts = design, start, rows, contrasts
         self._boundary, self._total = boundary, rows.weights.sum()
+        self._starts = np.cumsum([1, *(len(block.basis) for block in design.blocks)])
+        self._members = _membership(rows, self._starts)
         self._shares = rows.weights / self._total
         self._scaling = _scaling(start.covariance * self._total, design.non_negative)
         # Measuring the loss from the ordinary fit's own probabilities keeps that fit the optimum on a sample too.
@@ -128,7 +131,7 @@ class Search:
         pulls = self._contrasts.slopes(excess) * soft * (1 - soft) / (width * spread)
         pulls -= pulls @ (log_odds - self._boundary) * shares * (log_odds - shares @ log_odds) / spread**2
         slopes = shares * (fitted - self._fitted) + _STIFFNESS * (pulls + bias * shares * fitted * (1 - fitted))
-        by_slot = [summed(slots, slopes, len(block.basis)) for slots, block in zip(self._rows.slots, design.blocks)]
+        by_slot = np.split(self._members.T @ slopes, self._starts[:-1])[1:]
         change = parameters - self._start.parameters
         ridge = design.ridge * change / self._total
         loss = shares @ (np.logaddexp(0, log_odds) - self._fitted * log_odds) + ridge @ change / 2
@@ -139,12 +142,20 @@ class Search:
         return self._start.parameters + self._scaling @ move
 
     def _log_odds(self, parameters: Floats) -> Floats:
-        return self._rows.log_odds(parameters[0], self._design.effects(parameters))
+        return np.asarray(self._members @ np.concatenate([parameters[:1], *self._design.effects(parameters)]))
 
     def _softened(self, log_odds: Floats, width: float) -> tuple[Floats, float]:
         """The decisions and the scores' spread. Were the step's width fixed, flat scores would seem to have no gap."""
         spread = float(self._shares @ (log_odds - self._shares @ log_odds) ** 2 + 1e-12) ** 0.5
         return probability((log_odds - self._boundary) / (width * spread)), spread
+
+
+def _membership(rows: Rows, starts: Ints) -> csr_array:
+    """A 1 for the intercept and for each slot that a row is in. One product with it beats a pass for each term."""
+    columns = [np.zeros(len(rows.y), np.int32), *(slots + int(start) for slots, start in zip(rows.slots, starts))]
+    places = np.column_stack(columns).astype(np.int32, copy=False).ravel()
+    ends = np.arange(0, len(places) + 1, len(columns), dtype=np.int32)
+    return csr_array((np.ones(len(places)), places, ends), shape=(len(rows.y), starts[-1]))
 
 
 def _scaling(covariance: Floats, bounded: np.ndarray) -> Floats:

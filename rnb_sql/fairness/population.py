@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from rnb_sql.engines.table import Table
 from rnb_sql.errors import RnbError
-from rnb_sql.evaluation.groups import listed
+from rnb_sql.evaluation.arguments import listed
 from rnb_sql.evaluation.truth import Truth
 from rnb_sql.scorecard.card import Outcome
 from rnb_sql.scorecard.rules import Condition
-from rnb_sql.scorecard.values import NUMERIC
+from rnb_sql.scorecard.values import NUMERIC, level_text
 from rnb_sql.scoring.conditions import all_hold
 from rnb_sql.scoring.levels import read_as
 from rnb_sql.scoring.outcome import Labelled
@@ -29,6 +29,14 @@ def population(table: Table, weight: str | None, truth: Truth | None) -> tuple[L
     return replace(labelled, table=everyone.table), remarks if unknown else []
 
 
+def has_values(table: Table, column: str) -> bool:
+    """Recent rows may have the outcome's column, and nothing in it yet."""
+    if table.find(column) is None:
+        return False
+    text = fill(table.dialect.to_text, table.ref(column))
+    return any(level_text(cell) for (cell,) in table.rows("distinct_values", value=text, most=3))
+
+
 def clean_mark(table: Table, terms: str | Sequence[str] | None) -> Sql | None:
     """1 for a clean record. Each term is a column that must be 0 or false, or `COLUMN=A|B`."""
     conditions = []
@@ -46,9 +54,11 @@ def _weighed(table: Table, column: str | None) -> Labelled:
     if column is None:
         return Labelled(table, _UNKNOWN, None, Outcome(None, None))
     weight = read_as(table.dialect, table.ref(column), table.stored(column), "number")
-    ((*_, bad_weights, zero_weights),) = table.rows("outcome_check", y=0, weight=weight)
+    ((rows, *_, bad_weights, zero_weights),) = table.rows("outcome_check", y=0, weight=weight)
     if bad_weights:
         raise RnbError(f"{bad_weights:,} rows have no usable weight in {column!r}. Leave them out with --where.")
+    if rows and rows == zero_weights:
+        raise RnbError(f"No row of {table.name} has a weight above 0 in {column!r}.")
     return Labelled(
         table.where(fill("{} > 0", weight)) if zero_weights else table, _UNKNOWN, weight, Outcome(None, None)
     )

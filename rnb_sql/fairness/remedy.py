@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from rnb_sql.errors import RnbError, listing
+from rnb_sql.evaluation.arguments import check_share, check_whole
 from rnb_sql.fairness.gaps import MEASURES, measure_named
 from rnb_sql.fairness.results import Measure
 from rnb_sql.scorecard.card import Scorecard
@@ -27,8 +28,10 @@ class Remedy:
     pick: int | None = None
 
     def __post_init__(self) -> None:
-        if self.max_gap is not None and not 0 < self.max_gap < 1:
-            raise RnbError(f"--max-gap is a difference of rates between 0 and 1, not {self.max_gap:g}.")
+        if self.max_gap is not None:
+            check_share("--max-gap", self.max_gap, "a difference of rates")
+        if self.pick is not None:
+            check_whole("--pick", self.pick, 1)
         if self.measure and (self.balance or self.reweigh):
             raise RnbError("The search fits its own weights, so --gap does not go with --balance or --reweigh.")
 

@@ -1,8 +1,9 @@
 """What an audit and a mitigation find."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, get_args
 
+from rnb_sql.evaluation.arguments import check_choice
 from rnb_sql.evaluation.results import Basis, Figures, Group, frame
 
 if TYPE_CHECKING:
@@ -10,6 +11,7 @@ if TYPE_CHECKING:
 
 Measure = Literal["demographic_parity", "equal_opportunity", "average_odds", "equalized_odds", "four_fifths"]
 Verdict = Literal["pass", "fail", "not judged"]
+_Table = Literal["groups", "gaps", "score_gaps"]
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,8 @@ class Audit:
         defined = (gap for gap in self.gaps if gap.measure == measure and gap.value is not None)
         return max(defined, key=lambda gap: (gap.verdict != "not judged", distance(gap)), default=None)
 
-    def to_frame(self, table: Literal["groups", "gaps", "score_gaps"] = "groups") -> "pd.DataFrame":
+    def to_frame(self, table: _Table = "groups") -> "pd.DataFrame":
+        check_choice("table", table, get_args(_Table))
         if table == "score_gaps":
             return frame({"group": gap.group, **vars(each)} for gap in self.score_gaps for each in gap.features)
         records = [dict(vars(each)) for each in getattr(self, table)]

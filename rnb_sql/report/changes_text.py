@@ -1,6 +1,7 @@
 """What a refit changed, for a terminal."""
 
 from rnb_sql.evaluation.changes import Change, Changes, FeatureChange
+from rnb_sql.report.metrics import METRICS
 from rnb_sql.report.text import figure, text_table
 
 
@@ -12,8 +13,9 @@ def changes_text(changes: Changes) -> str:
     header = ("Weight", "Before", "After", "Level whose points moved most", "Before", "After")
     parts = [f"Model {changes.before} became {changes.after}.", text_table(header, rows, (0, 3))]
     if changes.figures:
+        figures = [(METRICS[each.name].heading, *_cells(each)[1:]) for each in changes.figures]
         parts.append(
-            text_table(("On these rows", "Before", "After"), map(_cells, changes.figures))
+            text_table(("On these rows", "Before", "After"), figures)
             + "\nThe new model was fitted on these rows, which flatters it."
         )
     if changes.rows is None:

@@ -4,25 +4,10 @@ import math
 
 from rnb_sql.comparison.results import Comparison, Criterion
 from rnb_sql.report.canvas import BETTER, INK, MARKERS, RULE, SERIES, Chart, label, new_chart, styled
+from rnb_sql.report.metrics import METRICS, all_criteria
 
-MEASURE_TITLES = {
-    "brier": "Brier",
-    "accuracy": "Accuracy",
-    "fair_accuracy": "Fair accuracy",
-    "auc": "AUC",
-    "log_loss": "Log loss",
-}
 _MOST_SPOKES = 18
 _WORST = 0.2  # of the radius
-
-
-def all_criteria(found: Comparison) -> list[Criterion]:
-    """The paper's, and two more that need no threshold."""
-    more = [
-        Criterion(name, "all", tuple(getattr(entry.evaluation, name) for entry in found.entries), name == "log_loss")
-        for name in ("auc", "log_loss")
-    ]
-    return [*found.criteria, *more]
 
 
 @styled
@@ -43,7 +28,7 @@ def radar_chart(found: Comparison, own_method: str) -> Chart:
     for spoke, angle in zip(spokes, angles):
         across, up = math.cos(angle), math.sin(angle)
         axes.plot([0, across], [0, up], color=RULE, linewidth=0.8)
-        name = MEASURE_TITLES[spoke.measure] + ("" if spoke.group == "all" else f"\n{label(spoke.group, 16, 1)}")
+        name = METRICS[spoke.measure].heading + ("" if spoke.group == "all" else f"\n{label(spoke.group, 16, 1)}")
         side = "center" if abs(across) < 0.1 else "left" if across > 0 else "right"
         axes.text(1.06 * across, 1.14 * up, name, ha=side, va="center", color=INK)
     radii = [_radii(spoke) for spoke in spokes]

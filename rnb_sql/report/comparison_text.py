@@ -2,16 +2,13 @@
 
 from rnb_sql.comparison.results import Comparison, Criterion
 from rnb_sql.report.evaluation_text import paragraphs
+from rnb_sql.report.metrics import METRICS, all_criteria
 from rnb_sql.report.text import figure, text_table
-
-_TITLES = {"brier": "Brier", "accuracy": "Accuracy", "fair_accuracy": "Fair and accurate"}
 
 
 def comparison_text(found: Comparison) -> str:
     entries, first = found.entries, found.entries[0].evaluation
-    rows = [(_TITLES[criterion.measure], criterion.group, *_marked(criterion)) for criterion in found.criteria]
-    for title, name in (("AUC", "auc"), ("Log loss", "log_loss")):
-        rows.append((title, "all", *(f"  {figure(getattr(entry.evaluation, name))}" for entry in entries)))
+    rows = [(METRICS[each.measure].heading, each.group, *_marked(each)) for each in all_criteria(found)]
     rows.append(("Seconds to fit", "", *(f"{entry.fit_seconds:.2f}" for entry in entries)))
     return paragraphs(
         [*found.remarks, f"{first.rows:,} rows were measured, selecting above {first.threshold:g}. * marks the best."],

@@ -63,7 +63,7 @@ def group_scores_chart(groups: Sequence[Group], cutoff: float | None) -> Chart:
     panels = chart.subplots(len(shown), sharex=True, sharey=True, squeeze=False)[:, 0]
     for axes, group, colour in zip(panels, shown, SERIES):
         axes.stairs(*_shares(group.distribution, "weight"), fill=True, color=colour, alpha=0.75)
-        axes.set_title(f"{label(group.group, 40, 1)}, {group.rows:,} rows", fontsize=9, weight="normal", pad=2)
+        axes.set_title(f"{label(group.group, 40, 1)} ({group.rows:,} rows)", fontsize=9, weight="normal", pad=2)
         axes.set_yticks([])
         axes.spines["left"].set_visible(False)
         if cutoff is not None:

@@ -1,30 +1,20 @@
 """An evaluation, for a terminal."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 
 from rnb_sql.evaluation.results import Evaluation, Figures
-from rnb_sql.report.text import figure, printable, text_table
+from rnb_sql.report.metrics import figures_table
+from rnb_sql.report.text import printable
 
-_PROBABILITIES = {"Brier": "brier", "Log loss": "log_loss", "AUC": "auc", "Gini": "gini", "KS": "ks"}
-_DECISIONS = {"Selected": "selection_rate", "Accuracy": "accuracy", "Precision": "precision", "Recall": "recall"}
-_FAIRNESS = {"Fairness penalty": "fairness_penalty", "Fair and accurate": "fair_accuracy"}
-_COUNTS = {"TP": "tp", "FP": "fp", "FN": "fn", "TN": "tn"}
-_FORMS = {
-    "rows": ",",
-    **dict.fromkeys(("weight", "adverse", *_COUNTS.values()), ",.10g"),
-    "mean_score": "z,.2f",
-    "lift": ".2f",
-}
+_PROBABILITIES = ("outcome_rate", "mean_probability", "brier", "log_loss", "auc", "auc_low", "auc_high", "gini", "ks")
+_DECISIONS = ("selection_rate", "accuracy", "precision", "recall", "f1", "fpr", "tp", "fp", "fn", "tn")
+_FAIRNESS = ("fairness_penalty", "fair_accuracy")
+_BAND = ("low_score", "high_score", "weight", "mean", "outcome_rate", "lift", "cumulative_share", "captured")
+_CUTOFF = ("score", "selection_rate", "approval_rate", "tpr", "fpr", "outcome_rate_selected", "outcome_rate_others")
 
 
-def figures_table(title: str, columns: Mapping[str, str], lines: Iterable[tuple[str, object]]) -> str:
-    """A line for each named record. `columns` maps a heading to the field under it."""
-    rows = [(name, *(_cell(getattr(record, field), field) for field in columns.values())) for name, record in lines]
-    return text_table((title, *columns), rows)
-
-
-def size_columns(figures: Figures) -> dict[str, str]:
-    return {"Rows": "rows", **({} if figures.weight == figures.rows else {"Weight": "weight"})}
+def size_fields(figures: Figures) -> tuple[str, ...]:
+    return ("rows",) if figures.weight == figures.rows else ("rows", "weight")
 
 
 def paragraphs(*parts: str | Sequence[str]) -> str:
@@ -37,31 +27,19 @@ def evaluation_text(found: Evaluation, tables: bool = True) -> str:
     lines: list[tuple[str, Figures]] = [("all", found)]
     lines += [(group.group, group) for group in (*found.subtotals, *found.groups)]
     title = " & ".join(found.by)
-    rates = {"Outcome rate": "outcome_rate", "Mean probability": "mean_probability"}
     parts: list[str | Sequence[str]] = [
         found.remarks,
-        figures_table(title, {**size_columns(found), **rates, **_PROBABILITIES}, lines),
+        figures_table(title, (*size_fields(found), *_PROBABILITIES), lines),
         [f"Selecting above a probability of {found.threshold:g}:"],
-        figures_table(title, {**_DECISIONS, "F1": "f1", "FPR": "fpr", **_COUNTS}, lines),
+        figures_table(title, _DECISIONS, lines),
     ]
     if found.by:
         across = [f"The false positive rate compared across {found.by[-1]}:"]
         parts += [across, figures_table(" & ".join(found.by[:-1]), _FAIRNESS, lines[: 1 + len(found.subtotals)])]
-    return paragraphs(*parts, *([_bands(found), _cutoffs(found)] if tables else []))
-
-
-def _bands(found: Evaluation) -> str:
-    columns = {"Rows": "weight", "Mean probability": "mean", "Outcome rate": "outcome_rate", "Lift": "lift"}
-    columns |= {"Rows so far": "cumulative_share", "Outcomes so far": "captured"}
-    return figures_table("Band", columns, [(f"{band.low:.4f} to {band.high:.4f}", band) for band in found.bands])
-
-
-def _cutoffs(found: Evaluation) -> str:
-    columns = {"Selected": "selection_rate", "Approved": "approval_rate", "TPR": "tpr", "FPR": "fpr"}
-    columns |= {"Outcome rate if selected": "outcome_rate_selected", "If not": "outcome_rate_others"}
-    return figures_table("Cut-off", columns, [(f"{cutoff.threshold:g}", cutoff) for cutoff in found.cutoffs])
-
-
-def _cell(value: float | None, field: str) -> str:
-    form = _FORMS.get(field, "z.4f")
-    return figure(round(value, 1) if value and form == ",.10g" else value, form)
+    if tables:
+        bands = [(f"{band.low:.4f} to {band.high:.4f}", band) for band in found.bands]
+        parts += [
+            figures_table("Band", _BAND, bands, weight="Rows" if found.weight == found.rows else "Weight"),
+            figures_table("Cut-off", _CUTOFF, [(f"{cutoff.threshold:g}", cutoff) for cutoff in found.cutoffs]),
+        ]
+    return paragraphs(*parts)

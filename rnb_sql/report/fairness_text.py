@@ -4,14 +4,14 @@ from collections.abc import Iterable, Sequence
 
 from rnb_sql.fairness.gaps import FEW, FOUR_FIFTHS, MEASURES
 from rnb_sql.fairness.results import Audit, Gap, Mitigation, Standing
-from rnb_sql.report.evaluation_text import figures_table, paragraphs, size_columns
+from rnb_sql.report.evaluation_text import paragraphs, size_fields
+from rnb_sql.report.metrics import METRICS, figures_table
 from rnb_sql.report.text import figure, text_table
 
-_RATES = {"Outcome rate": "outcome_rate", "Selected": "selection_rate", "TPR": "tpr", "FPR": "fpr"}
-_SCORES = {"Precision": "precision", "Mean score": "mean_score", "Mean probability": "mean_probability"}
-_QUALITY = {"Calibration error": "calibration_error", "AUC": "auc"}
-_CLEAN = {"Clean record": "weight", "Adverse": "adverse", "Rate": "adverse_rate", "Of all adverse": "share_of_adverse"}
-_COMPARED = {"Accuracy": "accuracy", "F1": "f1", "Brier": "brier", "AUC": "auc", "Selected": "selection_rate"}
+_RATES = ("outcome_rate", "selection_rate", "tpr", "fpr", "precision")
+_SCORES = ("mean_score", "mean_probability", "calibration_error", "auc")
+_CLEAN = ("weight", "adverse", "adverse_rate", "share_of_adverse")
+_COMPARED = ("accuracy", "f1", "brier", "auc", "selection_rate")
 _SHOWN_FEATURES = 8
 _BLOCKS = " ▁▂▃▄▅▆▇█"
 
@@ -19,8 +19,8 @@ _BLOCKS = " ▁▂▃▄▅▆▇█"
 def audit_text(found: Audit) -> str:
     title = " & ".join(found.by)
     groups = [(group.group + " *" * group.small, group) for group in found.groups]
-    columns = {**size_columns(found.overall), **_RATES, **_SCORES, **_QUALITY}
-    columns = {heading: field for heading, field in columns.items() if getattr(found.overall, field) is not None}
+    fields = [*size_fields(found.overall), *_RATES, *_SCORES]
+    columns = [field for field in fields if getattr(found.overall, field) is not None]
     effect = "good" if found.favourable else "bad"
     parts: list[str | Sequence[str]] = [
         [*found.remarks, f"A row is selected above {found.threshold:g}, which is {effect} for the person."],
@@ -36,7 +36,8 @@ def audit_text(found: Audit) -> str:
     if found.score_gaps:
         parts += [[f"Mean points less those of {found.reference}, by feature:"], _score_gaps(found)]
     if clean := [(name, group.clean_record) for name, group in groups if group.clean_record]:
-        parts += [["The adverse decision despite a clean record:"], figures_table(title, _CLEAN, clean)]
+        table = figures_table(title, _CLEAN, clean, weight="Clean record")
+        parts += [["The adverse decision despite a clean record:"], table]
     return paragraphs(*parts, [f"Gate: {found.verdict}.", *found.reasons] if found.gate else [])
 
 
@@ -46,7 +47,8 @@ def mitigation_text(found: Mitigation) -> str:
         audits = {f"{name}, original labels": audit for name, audit in audits.items()}
         audits |= {"Before, new labels": found.before_relabelled, "After, new labels": found.after_relabelled}
     rows = [
-        (name, *(figure(getattr(each.overall, field)) for each in audits.values())) for name, field in _COMPARED.items()
+        (METRICS[field].heading, *(figure(getattr(each.overall, field)) for each in audits.values()))
+        for field in _COMPARED
     ]
     widest = {measure: [each.widest(measure) for each in audits.values()] for measure in MEASURES}
     rows += [(name, *("* " * bool(gap and gap.small) + _value(gap) for gap in gaps)) for name, gaps in widest.items()]

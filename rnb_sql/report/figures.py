@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from rnb_sql.evaluation.ranking import Z_95
 from rnb_sql.scorecard.card import Feature, Level, Scorecard
 from rnb_sql.scorecard.rules import Rule
 from rnb_sql.scorecard.values import level_text, number_text
 
 WATERFALL_STEPS = 12  # the rest of the evidence is one more step
-_Z_95 = 1.959964
 
 
 class Grid(NamedTuple):
@@ -41,7 +41,7 @@ def weight_lines(card: Scorecard) -> list[WeightLine]:
     """The strongest feature first, with 95% intervals."""
     lines = []
     for feature in sorted(card.features, key=lambda feature: -abs(feature.standardized_weight)):
-        margin = _Z_95 * (feature.std_error or 0.0)
+        margin = Z_95 * (feature.std_error or 0.0)
         spread = feature.standardized_weight / feature.weight if feature.weight else 0.0
         raw, standardized = _around(feature.weight, margin), _around(feature.standardized_weight, margin * spread)
         lines.append(WeightLine(feature, raw, standardized))

@@ -1,6 +1,5 @@
 """All that a report shows. Each part that is present makes a section."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -8,6 +7,7 @@ from functools import cached_property, partial
 from rnb_sql.comparison.results import Comparison
 from rnb_sql.drift.measure import Drift
 from rnb_sql.evaluation.results import Evaluation, Group
+from rnb_sql.evaluation.scored import score_at
 from rnb_sql.fairness.results import Audit, Mitigation
 from rnb_sql.report import comparison_charts, drift_charts, evaluation_charts, model_charts
 from rnb_sql.report.calculator import Values
@@ -58,6 +58,4 @@ class Findings:
     @property
     def cutoff(self) -> float | None:
         """The score at the threshold."""
-        if self.threshold is None:
-            return None
-        return self.card.scale.offset + self.card.scale.factor * math.log(self.threshold / (1 - self.threshold))
+        return None if self.threshold is None else score_at(self.card.scale, self.threshold)

@@ -10,6 +10,7 @@ from rnb_sql.drift.outcomes import with_outcomes
 from rnb_sql.drift.periods import Every, Period
 from rnb_sql.engines.table import Table
 from rnb_sql.errors import RnbError
+from rnb_sql.evaluation.arguments import listed
 from rnb_sql.evaluation.evaluate import evaluate
 from rnb_sql.evaluation.scored import deciding_at
 from rnb_sql.evaluation.splits import Plan
@@ -41,7 +42,7 @@ class Request:
     allow_mismatch: bool
 
     def __post_init__(self) -> None:
-        if (self.mitigate or self.reference is not None) and not self.group:
+        if (self.mitigate or self.reference is not None) and not listed(self.group):
             raise RnbError(f"--{'mitigate' if self.mitigate else 'reference'} needs --group.")
         if (self.mitigate or self.compare) and self.target:
             raise RnbError("--mitigate and --compare fit the model's own outcome. Map its column with --rename.")
@@ -57,7 +58,7 @@ def gather(card: Scorecard, table: Table | None, request: Request) -> Findings:
     found = Findings(card=card, title=request.title or f"Scorecard for {card.spec.target}", threshold=threshold)
     if table is None:
         return found
-    group, target, lenient = request.group, request.target, request.allow_mismatch
+    group, target, lenient = listed(request.group), request.target, request.allow_mismatch
     period = Period.found_in(table, request.period, request.every)
     if request.row is not None:
         values = row_values(card, table, request.id or card.spec.id, request.row)

@@ -25,6 +25,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(
+        baseline_text=text.baseline_text,
         outcome_text=text.outcome_text,
         points_text=text.points_text,
         weight_lines=figures.weight_lines,

@@ -6,7 +6,7 @@ from rnb_sql.report.drift_text import drift_grids, drift_verdict
 from rnb_sql.report.figures import Grid, largest_levels
 from rnb_sql.report.html import render_html
 from rnb_sql.report.model_charts import waterfall_chart, weights_chart
-from rnb_sql.report.text import figure, points_text, summary_text
+from rnb_sql.report.text import baseline_text, figure, points_text, summary_text
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scoring.explain import Balance
 
@@ -36,7 +36,7 @@ def balance_html(card: Scorecard, balance: Balance) -> str:
     rows = [(line.feature, line.level, points_text(card, line.points)) for line in balance.evidence]
     parts = (balance.initial_score, balance.evidence_for, balance.evidence_against, balance.score)
     totals = ("Initial score", "Evidence for", "Evidence against", "Final score")
-    lines = [f"Reasons: {'; '.join(balance.reasons)}"] if balance.reasons else []
+    lines = [f"Reasons, against {baseline_text(card)}: {'; '.join(balance.reasons)}"] if balance.reasons else []
     if balance.decision is not None:
         lines.append(
             ("Not selected", "Selected")[balance.decision] + (f", by rule {balance.rule}" if balance.rule else "")

@@ -11,10 +11,10 @@ from rnb_sql.fairness.gaps import FEW, FOUR_FIFTHS, MEASURES
 from rnb_sql.messages import progress
 from rnb_sql.report.calculator import calculator_data
 from rnb_sql.report.canvas import Chart
-from rnb_sql.report.comparison_charts import MEASURE_TITLES, all_criteria
 from rnb_sql.report.drift_text import drift_verdict, outcomes_grid, periods_grid, shifts_grid
 from rnb_sql.report.findings import Findings
 from rnb_sql.report.html import WEB, render_html
+from rnb_sql.report.metrics import METRICS, all_criteria
 from rnb_sql.version import __version__
 
 _SCRIPTS = ("scorer.js", "calculator.js", "page.js")
@@ -65,7 +65,7 @@ def _page_html(found: Findings) -> str:
         periods_grid=periods_grid,
         outcomes_grid=outcomes_grid,
         all_criteria=all_criteria,
-        measure_titles=MEASURE_TITLES,
+        metrics=METRICS,
         watch_psi=WATCH_PSI,
         alarm_psi=ALARM_PSI,
         measures=MEASURES,

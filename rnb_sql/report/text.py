@@ -55,6 +55,12 @@ def points_text(card: Scorecard, points: float, sign: str = "+") -> str:
     return f"{points:{sign}z.{0 if card.scale.whole_points else 1}f}"
 
 
+def baseline_text(card: Scorecard) -> str:
+    """Whom reasons compare a row with, which is why a feature that adds points can still be one."""
+    near = card.spec.reasons_near
+    return "the mean row" if near is None else f"rows near a probability of {near:g}"
+
+
 def summary_text(card: Scorecard) -> str:
     training = card.training
     rate = training.positives / (training.positives + training.negatives)
@@ -80,7 +86,7 @@ def weights_text(card: Scorecard) -> str:
             figure(feature.std_error),
             _p_value_text(feature.p_value),
             figure(feature.information_value),
-            "reversed" if feature.weight < 0 else "",
+            "reversed" if feature.weight < 0 else "" if feature.weight else "unused",
         )
         for feature in features
     ]
@@ -89,6 +95,8 @@ def weights_text(card: Scorecard) -> str:
         table += (
             "\nreversed: the weight is negative, so given the other features this one's evidence counts the other way."
         )
+    if not all(feature.weight for feature in features):
+        table += "\nunused: the weight is 0, so the feature gives no points, whatever its p-value."
     return table
 
 
@@ -124,10 +132,10 @@ def balance_text(card: Scorecard, balance: Balance) -> str:
     totals = [points_text(card, points) for points in (balance.evidence_for, balance.evidence_against)]
     rows += [("",) * 5, ("Total for", totals[0], "", "Total against", totals[1])]
     result = [
-        ("Initial score", points_text(card, balance.initial_score)),
+        ("Initial score", points_text(card, balance.initial_score, "")),
         ("Evidence for", totals[0]),
         ("Evidence against", totals[1]),
-        ("Final score", points_text(card, balance.score)),
+        ("Final score", points_text(card, balance.score, "")),
         (
             "Probability",
             f"{balance.probability:.3f}" if 0.01 < balance.probability < 0.99 else f"{balance.probability:.3g}",
@@ -142,7 +150,7 @@ def balance_text(card: Scorecard, balance: Balance) -> str:
     )
     remarks = {
         "No evidence": [cells(line)[0] for line in balance.evidence if not line.points],
-        "Reasons": list(balance.reasons),
+        f"Reasons, where the row does worse than {baseline_text(card)}": list(balance.reasons),
     }
     return "\n\n".join(
         [

@@ -39,11 +39,11 @@ class Balance:
 
 def explain(card: Scorecard, table: Table, id: str | None, row: object) -> Balance:
     """The row whose `id` is `row`, or with no `row`, the table's only row."""
-    key = level_text(row)
-    if row is not None:
+    key = None if row is None else level_text(row) or ""
+    if key is not None:
         if id is None:
             raise RnbError("The model has no key column. Name the column that holds the row's id with --id.")
-        table = with_key(table, id, key or "")
+        table = with_key(table, id, key)
     query, names = row_query(card, table)
     found = table.engine.rows(query)
     which = "" if row is None else f" where {id} is {key!r}"

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from rnb_sql.engines.table import Table
 from rnb_sql.errors import RnbError
@@ -13,7 +14,9 @@ from rnb_sql.sql.templates import render, subquery
 
 LOTS = 2**31 - 1  # a prime whose square fits a 64-bit integer
 _MULTIPLIERS = (1_583_458_089, 1_343_714_438)
-_SALTS = {"sample": 271_828_183, "split": 1_414_213_562, "balance": 577_215_665}
+# A fit's sample, a hold-out or fold, and leaving rows out beforehand. Each may draw from the rows that another left.
+Purpose = Literal["sample", "split", "thinning"]
+_SALTS: dict[Purpose, int] = {"sample": 271_828_183, "split": 1_414_213_562, "thinning": 577_215_665}
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,7 @@ class Lots:
     table: Table
     key: Sql
 
-    def lot(self, purpose: str) -> Sql:
+    def lot(self, purpose: Purpose) -> Sql:
         """From 0 to LOTS - 1, and independent between purposes. An integer id has the same lot on every engine."""
         dialect = self.table.dialect
 
@@ -33,7 +36,7 @@ class Lots:
         spread = wrapped(f"ABS({wrapped(self.key)}) * {_MULTIPLIERS[0]} + {_SALTS[purpose]}")
         return wrapped(f"{wrapped(f'{spread} * {spread}')} * {_MULTIPLIERS[1]}")
 
-    def between(self, purpose: str, low: float, high: float) -> Sql:
+    def between(self, purpose: Purpose, low: float, high: float) -> Sql:
         """A condition that holds for the share of the rows from `low` up to `high`."""
         return fill("{} BETWEEN {} AND {}", self.lot(purpose), round(low * LOTS), round(high * LOTS) - 1)
 
@@ -56,11 +59,6 @@ def lots_by_content(table: Table, columns: Sequence[str], copies_apart: bool) ->
     alias = table.dialect.identifier(Aliases(table.dialect, table.columns).claim("rnb_lot"))
     query = render(table.dialect, "numbered_copies", source=table, content=content, modulus=LOTS, alias=alias)
     return Lots(replace(table, relation=subquery(query)), fill("t.{}", alias))
-
-
-def split_lots(table: Table, id: str | None) -> Lots:
-    """For hold-outs and folds."""
-    return lots_by_id(table, id) if id else lots_by_content(table, table.names, copies_apart=True)
 
 
 def _content_hash(table: Table, columns: Sequence[str]) -> Sql:

@@ -153,3 +153,34 @@ def test_figures_read_as_people_write_them():
     assert sorted(["10 or more", "9", "0", "2"], key=natural_order) == ["0", "2", "9", "10 or more"]
     shown = [probability_text(each) for each in (1e-9, 0.00042, 0.797, 0.99999)]
     assert shown == ["under 0.001%", "0.042%", "79.7%", "over 99.9%"]
+
+
+def test_a_report_is_not_written_over_its_data(loan_model, loan_book, tmp_path):
+    loan_book.to_parquet(data := tmp_path / "loans.parquet")
+    before = data.read_bytes()
+    with pytest.raises(RnbError, match="also an input"):
+        loan_model.report(data, data)
+    assert data.read_bytes() == before
+
+
+def test_the_page_has_what_a_validator_looks_for(loan_model, loan_book):
+    report = loan_model.report(loan_book)
+    found, text = report.findings.evaluation, words(report)
+    assert f"95% interval is {found.auc_low:.3f} to {found.auc_high:.3f}" in text
+    assert f"Gini {found.gini:.3f}" in text
+    assert f"Information value {loan_model.card.features[0].information_value:.3f}" in text
+    assert f"{found.bands[0].high_score:.1f}" in text
+
+
+def test_reasons_say_whom_they_compare_with(loan_model, loan_book):
+    assert "worse than the mean row" in str(
+        loan_model.explain(loan_book, int(loan_model.score(loan_book).score.idxmax()))
+    )
+    near = rnb_sql.fit(loan_book, "bad", id="id", reasons_near=0.2)
+    assert "worse than rows near a probability of 0.2" in words(near.report())
+
+
+def test_a_feature_without_weight_is_marked(loan_model, loan_book):
+    emptied = loan_model.refit(loan_book.assign(purpose=None), allow_mismatch=True)
+    assert re.search(r"(?m)^purpose .* unused$", str(emptied))
+    assert "unused" not in str(loan_model)

@@ -1,0 +1,73 @@
+"""How each figure of a result is headed and written, wherever it is shown."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from rnb_sql.comparison.results import Comparison, Criterion
+from rnb_sql.report.text import figure, text_table
+
+_COUNT = ",.10g"  # a sum of weights, which may not be whole
+
+
+class Metric(NamedTuple):
+    heading: str
+    form: str = "z.4f"
+
+    def text(self, value: float | None) -> str:
+        return figure(round(value, 1) if value and self.form == _COUNT else value, self.form)
+
+
+METRICS = {
+    "rows": Metric("Rows", ","),
+    "weight": Metric("Weight", _COUNT),
+    "outcome_rate": Metric("Outcome rate"),
+    "mean_probability": Metric("Mean probability"),
+    "mean_score": Metric("Mean score", "z,.2f"),
+    "brier": Metric("Brier"),
+    "log_loss": Metric("Log loss"),
+    "calibration_error": Metric("Calibration error"),
+    "auc": Metric("AUC"),
+    "auc_low": Metric("95% from"),
+    "auc_high": Metric("to"),
+    "gini": Metric("Gini"),
+    "ks": Metric("KS"),
+    "selection_rate": Metric("Selected"),
+    "accuracy": Metric("Accuracy"),
+    "precision": Metric("Precision"),
+    "recall": Metric("Recall"),
+    **{name: Metric(name.upper()) for name in ("f1", "tpr", "fpr")},
+    **{name: Metric(name.upper(), _COUNT) for name in ("tp", "fp", "fn", "tn")},
+    "fairness_penalty": Metric("Fairness penalty"),
+    "fair_accuracy": Metric("Fair accuracy"),
+    # Of a band
+    "low_score": Metric("Scores from", "z,.1f"),
+    "high_score": Metric("to", "z,.1f"),
+    "mean": Metric("Mean probability"),
+    "lift": Metric("Lift", ".2f"),
+    "cumulative_share": Metric("Rows so far"),
+    "captured": Metric("Outcomes so far"),
+    # Of a cut-off
+    "score": Metric("Score", "z,.1f"),
+    "approval_rate": Metric("Approved"),
+    "outcome_rate_selected": Metric("Outcome rate if selected"),
+    "outcome_rate_others": Metric("If not"),
+    # Of those with a clean record
+    "adverse": Metric("Adverse", _COUNT),
+    "adverse_rate": Metric("Rate"),
+    "share_of_adverse": Metric("Of all adverse"),
+}
+
+
+def figures_table(title: str, fields: Sequence[str], lines: Iterable[tuple[str, object]], **headings: str) -> str:
+    """A line for each named record, and a column for each field. `headings` replace the usual ones."""
+    rows = [(name, *(METRICS[field].text(getattr(record, field)) for field in fields)) for name, record in lines]
+    return text_table((title, *(headings.get(field, METRICS[field].heading) for field in fields)), rows)
+
+
+def all_criteria(found: Comparison) -> list[Criterion]:
+    """The paper's, and two more that need no threshold."""
+    more = [
+        Criterion(name, "all", tuple(getattr(entry.evaluation, name) for entry in found.entries), name == "log_loss")
+        for name in ("auc", "log_loss")
+    ]
+    return [*found.criteria, *more]
