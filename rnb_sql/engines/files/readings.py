@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rnb_sql.engines.files.notation import BLANKS, CURRENCIES, Notation, currency_in
 from rnb_sql.scorecard.values import NUMERIC, Stored
@@ -10,6 +10,7 @@ from rnb_sql.sql.dialect import Sql, fill
 from rnb_sql.sql.dialects import DUCKDB
 
 CELL = Sql("\0")  # stands for the column in a reading's SQL
+_CAST = Sql("\1")  # and for the result of its cast
 _GAP = f"[{BLANKS}]*"
 _TRIMMED = fill("trim({}, {})", CELL, DUCKDB.literal(BLANKS))
 _DAY = r"[0-9]{4}[-/][0-9]{1,2}[-/][0-9]{1,2}"
@@ -24,27 +25,37 @@ class Reading:
     sql: Sql
     is_text: bool = False
     news: str | None = None  # where the SQL takes any cell, a pattern for those that Python should still see
+    cast: Sql | None = None  # computed beforehand, because DuckDB would repeat it at each use inside a CASE
 
-    def of(self, column: Sql) -> Sql:
-        return Sql(self.sql.replace(CELL, column))
+    def trimmed(self) -> "Reading":
+        cast = self.cast and Sql(self.cast.replace(CELL, _TRIMMED))
+        return replace(self, sql=Sql(self.sql.replace(CELL, _TRIMMED)), cast=cast)
+
+    def cast_cell(self, place: int) -> Sql:
+        return fill("{} AS cast{}", str(self.cast).replace(CELL, f"c{place}"), place)
+
+    def value(self, place: int) -> Sql:
+        return Sql(self.sql.replace(CELL, f"c{place}").replace(_CAST, f"cast{place}"))
+
+    def doubt(self, place: int) -> Sql | None:
+        """A condition that holds for a cell which this reading may have got wrong."""
+        if self.news is None:
+            return fill("v{0} IS NULL AND c{0} <> ''", place)
+        return fill("regexp_matches(c{}, {})", place, DUCKDB.literal(self.news)) if self.news else None
 
 
 TEXT = Reading(fill("NULLIF({}, '')", CELL), is_text=True, news="")
 NESTED = Reading(fill("TRY_CAST({} AS JSON)", CELL), news="")
 _NOTHING_YET = Reading(TEXT.sql, is_text=True, news=".")  # only words for missing so far, so any other cell is news
 _BARE_INTEGER = Reading(
-    fill("CASE WHEN CAST(TRY_CAST({0} AS BIGINT) AS VARCHAR) = {0} THEN TRY_CAST({0} AS BIGINT) END", CELL)
+    fill("CASE WHEN CAST({0} AS VARCHAR) = {1} THEN {0} END", _CAST, CELL), cast=fill("TRY_CAST({} AS BIGINT)", CELL)
 )
-# The tests keep out what DuckDB would also cast: inf, nan, 1_000, and more digits than a double holds.
+# The tests keep out what DuckDB would also cast: inf, nan, more digits than a double holds, and 1_000.
 _BARE_NUMBER = Reading(
-    fill(
-        "CASE WHEN {0} < 'A' AND NOT contains({0}, '_') AND (strlen({0}) < 16 OR contains({0}, '.')) "
-        "THEN TRY_CAST({0} AS DOUBLE) END",
-        CELL,
-    )
+    fill("CASE WHEN {0} BETWEEN -1e15 AND 1e15 AND NOT contains({1}, '_') THEN {0} END", _CAST, CELL),
+    cast=fill("TRY_CAST({} AS DOUBLE)", CELL),
 )
 _BARE_BOOLEAN = Reading(fill("CASE lower({}) WHEN 'true' THEN true WHEN 'false' THEN false END", CELL))
-_BOOLEAN = Reading(_BARE_BOOLEAN.of(_TRIMMED))
 
 
 def readings(cells: Collection[str], expected: Stored | None, decimal: str, is_key: bool) -> Iterator[Reading]:
@@ -65,15 +76,15 @@ def readings(cells: Collection[str], expected: Stored | None, decimal: str, is_k
     notation = Notation(decimal, currency_in(cells))
     if is_key and expected is None:
         if all_match(f"{_GAP}(?:0|-?[1-9][0-9]*){_GAP}"):
-            yield Reading(_BARE_INTEGER.of(_TRIMMED))
+            yield _BARE_INTEGER.trimmed()
         if all_match(as_float := "(?:0|-?[1-9][0-9]*)[.]0"):  # how pandas saves whole numbers that have gaps
             yield _where(as_float, fill("TRY_CAST({}[:-3] AS BIGINT)", CELL))
     elif is_number or expected is None:
         yield from _numbers(notation, is_number, all_match)
     if expected in (None, "boolean") and not is_key:
-        yield from (
-            each for each, gap in ((_BARE_BOOLEAN, ""), (_BOOLEAN, _GAP)) if all_match(f"{gap}(?i:true|false){gap}")
-        )
+        for reading, gap in ((_BARE_BOOLEAN, ""), (_BARE_BOOLEAN.trimmed(), _GAP)):
+            if all_match(f"{gap}(?i:true|false){gap}"):
+                yield reading
     if expected == "date" or (expected is None and not is_key):
         for kind, pattern in (("DATE", _DAY), ("TIMESTAMP", _DAY + _TIME)):
             if all_match(pattern := _GAP + pattern + _GAP):

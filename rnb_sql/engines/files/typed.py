@@ -33,23 +33,28 @@ def typed_relation(engine: DuckEngine, cells: Cells, request: Request) -> Sql:
     chosen = evidence.choose()
     while True:
         path = engine.scratch(".parquet")
-        query = render(DUCKDB, "file_typed", cells=cells, readings=chosen, blanks=BLANKS, missing=MISSING_WORDS)
-        spooled = engine.spool(query, path, 2 * len(chosen))
-        check = render(DUCKDB, "file_check", spooled=spooled, readings=chosen, tidied=tidied, most=_EXAMPLES)
-        ((blank_rows, *found),) = engine.rows(check)
-        evidence.add(odd or () for odd in found[::2])
-        evidence.rule_out((place, each) for place, each in enumerate(chosen) if found[2 * place] and each.news is None)
-        if not any(found[::2]) or (revised := evidence.choose()) == chosen:
+        spooled = engine.spool(render(DUCKDB, "file_typed", cells=cells, readings=chosen), path, 2 * len(chosen))
+        blank_rows, odd, untidy = _check(engine, spooled, chosen)
+        evidence.add(odd.get(place, ()) for place in range(len(chosen)))
+        evidence.rule_out((place, chosen[place]) for place in odd if chosen[place].news is None)
+        if not odd or (revised := evidence.choose()) == chosen:
             break
         chosen = revised
         path.unlink()
     if blank_rows:
         notes.warning("Skipped %s rows in which every cell is empty.", f"{blank_rows:,}")
     columns = []
-    for place, (name, is_untidy) in enumerate(zip(cells.names, found[1::2])):
+    for place, (name, is_untidy) in enumerate(zip(cells.names, untidy)):
         value = fill("v{}", place)
         columns.append(f"{tidied(value) if is_untidy else value} AS {DUCKDB.exact_name(name)}")
     return subquery(fill("SELECT {} FROM {}{}", ", ".join(columns), spooled, " WHERE NOT is_blank" * bool(blank_rows)))
+
+
+def _check(engine: DuckEngine, spooled: Sql, chosen: list[Reading]) -> tuple[int, dict[int, list[str]], list[bool]]:
+    """The count of blank rows, some of each column's odd cells, and which columns have text to tidy."""
+    rules = {"tidied": tidied, "blanks": BLANKS, "missing": MISSING_WORDS, "most": _EXAMPLES}
+    ((blank_rows, odd, *untidy),) = engine.rows(render(DUCKDB, "file_check", spooled=spooled, readings=chosen, **rules))
+    return blank_rows, odd or {}, untidy
 
 
 class _Evidence:
