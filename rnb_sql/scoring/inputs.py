@@ -1,6 +1,7 @@
 """The first step of every query over a model: each column read once, under an alias."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from rnb_sql.scorecard.binning import Binning
 from rnb_sql.scoring.levels import LevelRule
@@ -28,12 +29,12 @@ class Inputs:
             self._alias_of[expression] = self.source.dialect.identifier(self._aliases.claim(name))
         return fill("s.{}", self._alias_of[expression])
 
-    def lookup(self, binnings: Sequence[Binning], by_slot: Sequence[object]) -> Sql:
+    def lookup(self, binnings: Sequence[Binning], by_slot: Sequence[object], rows: Sequence[float] = ()) -> Sql:
         """What `by_slot` has for the row's slot of one column or of a crossed pair."""
         if len(binnings) > 1:
             return pick(self.source.dialect, self.slot(binnings), by_slot)
         rule = self._rule(binnings[0])
-        return rule.lookup(self._value(rule), by_slot)
+        return replace(rule, rows=rows).lookup(self._value(rule), by_slot)
 
     def slot(self, binnings: Sequence[Binning]) -> Sql:
         """The row's slot in the crossing of any number of columns, the last running fastest."""

@@ -70,6 +70,7 @@ class LevelRule:
 
     source: Source
     binning: Binning
+    rows: Sequence[float] = ()  # in each slot, if known, which only makes the SQL quicker
 
     @cached_property
     def prepared(self) -> Sql:
@@ -158,11 +159,17 @@ class LevelRule:
             return pick(dialect, fill("COALESCE({}, 0)", reached), [missing, *ranges, missing])
         # NULL and NaN fail every ascending test on every engine, and so end as missing.
         tests = [f"{value} < {bound}" for bound in bounds]
+        rows = [*self.rows[: len(ranges)], 0] if self.rows else [0] * (len(ranges) + 1)
         if dialect.has_infinity and (self._actual != "integer" or not self.source.columns):
-            tests, ranges = [f"{value} < {lowest}", *tests, f"{value} <= {largest}"], [missing, *ranges]
+            tests = [f"{value} < {lowest}", *tests, f"{value} <= {largest}"]
+            ranges, rows = [missing, *ranges], [0, *rows]
         else:
             tests.append(f"{value} IS NOT NULL")
-        return first_passing(dialect, tests, [*ranges, missing], depth)
+        if not self.binning.has_missing or len(set(ranges)) <= dialect.flat_cuts:
+            return first_passing(dialect, tests, [*ranges, missing], depth, rows)
+        # NULLs would otherwise take the longest branch.
+        present = first_passing(dialect, tests, [*ranges, missing], depth + 1, rows)
+        return case([(f"{value} IS NULL", missing)], present, depth=depth)
 
     def _numbers_by_slot(self) -> dict[int, list[float]]:
         slot_of_value = self.binning.slot_of_value()

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.sql.dialect import Dialect, Sql, fill
-from rnb_sql.sql.expressions import case, greatest, pick
+from rnb_sql.sql.expressions import greatest, pick
 
 REASONS = 4
 _PLACES = 2048  # above the limit on features
@@ -39,7 +39,7 @@ class Reasons:
 
     def next_largest(self, keys: Sequence[Sql], below: Sql | None) -> Sql:
         none = self.dialect.literal(NO_REASON)
-        candidates = keys if below is None else [case([(f"{key} < {below}", key)], none) for key in keys]
+        candidates = keys if below is None else [fill(self.dialect.if_less, key, below, none) for key in keys]
         return greatest(self.dialect, [none, *candidates])
 
     def text(self, key: Sql) -> Sql:

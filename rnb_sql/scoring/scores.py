@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from rnb_sql.errors import RnbError
-from rnb_sql.scorecard.card import Scorecard
+from rnb_sql.scorecard.card import Feature, Scorecard
 from rnb_sql.scorecard.file import model_version
 from rnb_sql.scorecard.values import Stored
 from rnb_sql.scoring.conditions import all_hold
@@ -122,10 +122,7 @@ class _Scoring:
         self._carried: list[Sql] = []
         self._steps: dict[str, list[tuple[Sql, Sql]]] = {"points": [], "totals": []}
         self.kept = [(self._carry(expression, f"kept_{alias}"), alias) for expression, alias in kept]
-        self.points = [
-            self._add("points", self._inputs.lookup(feature.binnings, feature.slot_points()), name, claimed=True)
-            for feature, name in zip(card.features, points)
-        ]
+        self.points = [self._points(feature, name) for feature, name in zip(card.features, points)]
         self._evidence = self._add("totals", total(self.points), "evidence")
         by_row = indexed and self._dialect.fence == "lateral"
         evidence = Sql("s.rnb_evidence") if by_row else self._evidence
@@ -167,6 +164,10 @@ class _Scoring:
     def remarks(self) -> list[tuple[Sql, str]]:
         version = self._dialect.literal(model_version(self._card))
         return [*self._reasons(), (self._unseen(), "unseen"), (version, "model_version"), *self.decision()]
+
+    def _points(self, feature: Feature, name: str) -> Sql:
+        rows = feature.by_slot(lambda level: level.rows, 0.0)
+        return self._add("points", self._inputs.lookup(feature.binnings, feature.slot_points(), rows), name, True)
 
     def _unseen(self) -> Sql:
         flags = [

@@ -51,6 +51,7 @@ class Dialect:
     # Expressions
     modulo: str = "({} % {})"
     magnitude: str = "ABS({})"
+    if_less: str = "CASE WHEN {0} < {1} THEN {0} ELSE {2} END"  # or else anything up to {2}, which is positive
     logarithm: str = "LN"
     substring: str = "SUBSTR({}, {}, {})"
     iso_date: str = ""  # a date as text that begins 2024-01-31, where a plain cast does not give that

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import TypeVar
+from itertools import accumulate
+from typing import NamedTuple, TypeVar
 
 from rnb_sql.sql.dialect import Dialect, Sql, fill
 
@@ -10,6 +11,12 @@ T = TypeVar("T")
 _TERMS = 32  # parsers recurse once for each term of a flat sum
 _LINE = 240
 _NEWLINE = "\n    "  # expressions are laid out for a SELECT list inside a CTE
+
+
+class _Step(NamedTuple):
+    test: str
+    result: Sql
+    passing: float  # how many rows pass the test
 
 
 def chunks(items: Sequence[T], size: int) -> list[Sequence[T]]:
@@ -55,16 +62,27 @@ def case(branches: Sequence[tuple[str, Sql]], otherwise: Sql, subject: str = "",
     return Sql(opening + "".join(f"{margin}  {line}" for line in lines) + f"{margin}END")
 
 
-def first_passing(dialect: Dialect, tests: Sequence[str], results: Sequence[Sql], depth: int = 0) -> Sql:
-    """The result of the first of some ascending tests that passes, or the last result if none does."""
-    kept = [index for index in range(len(tests)) if results[index] != results[index + 1]]
-    tests, results = [tests[index] for index in kept], [*(results[index] for index in kept), results[-1]]
-    if len(tests) <= dialect.flat_cuts:
-        return case(list(zip(tests, results)), results[-1], depth=depth)
-    middle = len(tests) // 2
-    lower = first_passing(dialect, tests[:middle], results[: middle + 1], depth + 1)
-    upper = first_passing(dialect, tests[middle + 1 :], results[middle + 1 :], depth + 1)
-    return case([(tests[middle], lower)], upper, depth=depth)
+def first_passing(
+    dialect: Dialect, tests: Sequence[str], results: Sequence[Sql], depth: int = 0, rows: Sequence[float] = ()
+) -> Sql:
+    """The result of the first of some ascending tests that passes, or the last result if none does.
+
+    `rows` says how often each result is expected, so that the common ones can take the fewest tests.
+    """
+    spare = sum(rows) / len(results) / 8 or 1  # keeps the depth low among results that no row has
+    passing = list(accumulate(count + spare for count in rows or [0] * len(results)))
+    steps = [_Step(*step) for step, following in zip(zip(tests, results, passing), results[1:]) if step[1] != following]
+
+    def branched(steps: list[_Step], otherwise: Sql, low: float, high: float, depth: int) -> Sql:
+        branches = []
+        while len(steps) > dialect.flat_cuts:
+            offsets = [abs(step.passing - (low + high) / 2) for step in steps]
+            middle = steps[place := offsets.index(min(offsets))]
+            branches.append((middle.test, branched(steps[:place], middle.result, low, middle.passing, depth + 1)))
+            steps, low = steps[place + 1 :], middle.passing
+        return case([*branches, *((step.test, step.result) for step in steps)], otherwise, depth=depth)
+
+    return branched(steps, results[-1], 0, passing[-1], depth)
 
 
 def nth(dialect: Dialect, number: Sql, values: Sequence[Sql]) -> Sql:
