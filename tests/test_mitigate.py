@@ -171,3 +171,12 @@ def test_a_second_fit_says_what_it_undoes(model):
     assert "not kept" not in str(first.mitigation) and "earlier mitigation" not in str(first.mitigation)
     second = first.refit(ROWS, base_rate=0.2).mitigate(ROWS, "sex", reweigh=True)
     assert "earlier mitigation" in str(second.mitigation) and "base rate is not kept" in str(second.mitigation)
+
+
+@pytest.mark.parametrize(("threshold", "blamed"), [(0.15, False), (0.5, True)])
+def test_lost_accuracy_is_laid_at_the_search_only_if_it_was_lost_there(threshold, blamed):
+    rows = ROWS.assign(race=np.where((ROWS.y == 1) ^ (ROWS.id % 200 == 0), "a", "b"))
+    model = rnb_sql.fit(rows, "y", id="id", features=FEATURES, threshold=threshold)
+    found, guess = model.mitigate(rows, "race", max_gap=1e-6).mitigation, max(rows.y.mean(), 1 - rows.y.mean())
+    assert found.after.overall.accuracy <= guess and (found.before.overall.accuracy > guess) == blamed
+    assert ("no more accurate" in str(found)) == blamed

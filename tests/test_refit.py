@@ -87,3 +87,16 @@ def test_a_broken_column_stops_a_refit(loan_model, newer, broken):
 def test_rows_without_the_outcome_get_a_remedy_that_refit_has(loan_model, newer, intercept_only):
     with pytest.raises(rnb_sql.RnbError, match=r"--rename.*--base-rate"):
         loan_model.refit(newer.drop(columns="bad"), intercept_only=intercept_only)
+
+
+def test_moving_the_intercept_keeps_the_relabel_rules(loan_book):
+    rule = {"name": "spared", "action": "relabel", "to": 0, "when": [{"column": "id", "below": 2000}]}
+    model = rnb_sql.fit(loan_book, "bad", id="id", rules=[rule])
+    moved = model.refit(loan_book, intercept_only=True)
+    assert moved.score(loan_book).probability.mean() == pytest.approx((loan_book.bad * (loan_book.id >= 2000)).mean())
+
+
+def test_moving_the_intercept_says_when_the_weights_are_absent(loan_book, caplog):
+    model = rnb_sql.fit(loan_book.assign(w=3 - 2 * loan_book.bad), "bad", id="id", weight="w")
+    model.refit(loan_book, intercept_only=True)
+    assert "no weight column 'w'" in caplog.text

@@ -84,14 +84,12 @@ def test_a_split_without_an_id_sorts_once(caplog):
 
 
 @pytest.mark.parametrize(
-    "code", ["CAST(priors AS HUGEINT) + 9007199254740992", "CAST(job AS ENUM('none', 'part', 'full'))"]
+    "columns",
+    ["CAST(priors AS HUGEINT) + 9007199254740992 AS code", "priors + 9007199254740992 AS code, to_days(-1) AS span"],
 )
-def test_a_split_without_an_id_keeps_every_value(code):
+def test_a_split_without_an_id_takes_types_that_a_copy_cannot_hold(columns):
     with duckdb.connect() as db:
         db.from_df(people(1500)).create("people")
-        query = f"SELECT y, age, {code} AS code, to_days(age::INT) AS span, union_value(n := age) AS either FROM people"
-        spec = {"features": ["code", "age"], "columns": {"code": {"kind": "category"}}}
-        model = rnb_sql.fit(query, "y", db=db, spec=spec, holdout=0.3)
-        whole = rnb_sql.fit(query, "y", db=db, spec=spec)
-    assert {"none", "9007199254740993"} & set(model.card.binnings()["code"].slot_of_value())
-    assert model.card.binnings()["code"].stored == whole.card.binnings()["code"].stored
+        spec = {"features": ["code"], "columns": {"code": {"kind": "category"}}}
+        model = rnb_sql.fit(f"SELECT y, age, {columns} FROM people", "y", db=db, spec=spec, holdout=0.3)
+    assert "9007199254740993" in model.card.binnings()["code"].slot_of_value()

@@ -10,6 +10,7 @@ from rnb_sql.engines.opening import DataOptions
 from rnb_sql.engines.table import Table
 from rnb_sql.errors import RnbError
 from rnb_sql.evaluation.arguments import check_share, listed
+from rnb_sql.messages import notes
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scoring.mismatch import check_match, mismatches
 
@@ -36,7 +37,7 @@ class Refitting(ModelBase):
         from rnb_sql.api.results import Changes
         from rnb_sql.evaluation.changes import changes
         from rnb_sql.evaluation.scored import deciding_at
-        from rnb_sql.evaluation.truth import Truth
+        from rnb_sql.evaluation.truth import Truth, relabels, unweighted_remark
         from rnb_sql.fitting.refit import moved_intercept, refit
         from rnb_sql.scoring.outcome import unlabelled
 
@@ -54,7 +55,11 @@ class Refitting(ModelBase):
                 )
             if intercept_only:
                 check_match(old, table, allow_mismatch)
-                rows = Truth.of(old, table).label(table)[0] if base_rate is None else unlabelled(table, old)
+                # The outcome that the model was fitted to, or moving the intercept would undo its relabel rules.
+                truth = Truth.of(old, table, relabelled=relabels(old.spec))
+                if truth.spec.weight != old.spec.weight:
+                    notes.warning("%s", unweighted_remark(table, old.spec.weight))
+                rows = truth.label(table)[0] if base_rate is None else unlabelled(table, old)
                 card = moved_intercept(old, rows, base_rate)
             else:
                 card = refit(old, table, dropped, new_bins)

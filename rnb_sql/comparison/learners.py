@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from scipy.sparse import issparse
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import ColumnTransformer
 from sklearn.ensemble import AdaBoostClassifier, HistGradientBoostingClassifier, RandomForestClassifier
@@ -10,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, StratifiedShuffleSplit
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, QuantileTransformer, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, QuantileTransformer, StandardScaler
 
 _MOST_INDICATORS = 60  # of one category; its rarer values share one
 
@@ -18,7 +19,10 @@ _MOST_INDICATORS = 60  # of one category; its rarer values share one
 def preparation(numbers: list[int], categories: list[int], method: str, rows: int) -> Any:
     """Trees take numbers as they are. The smooth methods get them standardized, and as ranks to tame any skew."""
     indicators = OneHotEncoder(
-        handle_unknown="infrequent_if_exist", min_frequency=5, max_categories=_MOST_INDICATORS, sparse_output=False
+        handle_unknown="infrequent_if_exist",
+        min_frequency=5,
+        max_categories=_MOST_INDICATORS,
+        sparse_output=method == "adaboost",
     )
     steps: list[tuple[str, Any, list[int]]] = [("categories", indicators, categories)]
     if method in ("forest", "boosting"):
@@ -28,9 +32,15 @@ def preparation(numbers: list[int], categories: list[int], method: str, rows: in
         ("missing", MissingIndicator(error_on_new=False), numbers),
         ("numbers", make_pipeline(SimpleImputer(strategy="median"), StandardScaler()), numbers),
     ]
-    if method != "adaboost":
-        steps.append(("ranks", make_pipeline(SimpleImputer(strategy="median"), ranks, StandardScaler()), numbers))
+    if method == "adaboost":
+        return make_pipeline(ColumnTransformer(steps), FunctionTransformer(_as_trees_read))
+    steps.append(("ranks", make_pipeline(SimpleImputer(strategy="median"), ranks, StandardScaler()), numbers))
     return ColumnTransformer(steps)
+
+
+def _as_trees_read(x: Any) -> Any:
+    """Each of hundreds of stumps would otherwise make this copy for itself."""
+    return (x.tocsc() if issparse(x) else x).astype("float32")
 
 
 def learner(method: str, rows: int) -> Any:

@@ -12,6 +12,7 @@ from rnb_sql.drift.query import drift_query
 from rnb_sql.engines.engine import Row
 from rnb_sql.engines.table import Table
 from rnb_sql.errors import RnbError
+from rnb_sql.evaluation.truth import unweighted_remark
 from rnb_sql.messages import notes, progress
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.file import model_version
@@ -80,7 +81,7 @@ def measure_drift(
     target: str | None = None,
 ) -> Drift:
     if weighted and card.spec.weight and table.find(card.spec.weight) is None:
-        notes.warning("%s has no weight column %r, so each row counts once.", table.name, card.spec.weight)
+        notes.warning("%s", unweighted_remark(table, card.spec.weight))
         weighted = False
     progress.info("Counting the levels")
     found = table.engine.rows(drift_query(card, table, period, limits, weighted, by_level=True))

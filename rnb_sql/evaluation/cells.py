@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import NamedTuple
 
 from rnb_sql.evaluation.scored import Scored
@@ -41,7 +42,11 @@ class Cells:
         return Cells(tuple(cells), self.bar_width, self.whole_weights)
 
     def having(self, **values: int) -> "Cells":
-        return self.among(cell for cell in self.cells if all(getattr(cell, key) == values[key] for key in values))
+        cells: Iterable[Cell] = self.cells
+        for key, value in values.items():
+            place = Cell._fields.index(key)
+            cells = [cell for cell in cells if cell[place] == value]
+        return self.among(cells)
 
     def split(self, key: str, stride: int = 1) -> dict[int, "Cells"]:
         """By the value of `key`, rounded down to a multiple of `stride`, in rising order."""
@@ -51,7 +56,7 @@ class Cells:
         return {value: self.among(parts[value]) for value in sorted(parts)}
 
     def sum(self, name: str) -> float:
-        return math.fsum(getattr(cell, name) for cell in self.cells)
+        return math.fsum(map(attrgetter(name), self.cells))
 
     @property
     def weight(self) -> float:

@@ -44,7 +44,7 @@ class Truth:
         if not is_own:
             remarks.append(f"Measured against {target}, though the model predicts {own.target}.")
         if weight and not options.get("weight") and table.find(weight) is None:
-            remarks.append(f"{table.name} has no weight column {weight!r}, so each row counts once.")
+            remarks.append(unweighted_remark(table, weight))
             weight = None
         relabelled = bool(options.get("relabelled"))
         if relabelled and not (is_own and relabels(own)):
@@ -69,6 +69,10 @@ def relabels(spec: Spec) -> bool:
 def as_fitted(rows: Labelled, spec: Spec) -> Labelled:
     """Rows that carry the original labels, with the spec's relabel rules applied."""
     return replace(rows, y=with_rules(rows.table, spec, rows.y))
+
+
+def unweighted_remark(table: Table, weight: str | None) -> str:
+    return f"{table.name} has no weight column {weight!r}, so each row counts once."
 
 
 def labels_remark(relabelled: bool) -> str:

@@ -37,7 +37,7 @@ class Goal:
         assert design and start, "naive Bayes has no weights to search among"
         rows = Rows([term.slots for term in census.terms], census.sample.y, census.sample.table_weights)
         contrasts = Contrasts.of(self.measure, census.extra[0], census.extra[1], rows.weights, self.reference)
-        if not contrasts.matrix.size:
+        if not contrasts.matrix.shape[0]:
             raise RnbError(f"The groups have too few rows to measure {self.measure}. Use fewer, larger groups.")
         search = Search(design, start, rows, contrasts, math.log(self.threshold / (1 - self.threshold)))
         first = search.first_gap()

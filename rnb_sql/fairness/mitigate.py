@@ -70,12 +70,12 @@ def _mitigated(
             return audit_rows(card, labels, grouping, asked, threshold)
         return audit_rows(model, labels, grouping, asked, threshold_of(model, None), held_out=bool(plan) and is_fitted)
 
-    after = audited(fairer, measured)
-    remarks += _search_remarks(fairer.spec, goal, reached, after) if goal else []
+    before, after = audited(card, measured), audited(fairer, measured)
+    remarks += _search_remarks(fairer.spec, goal, reached, before, after) if goal else []
     changed = as_fitted(measured, spec) if relabels(spec) else None
     return fairer, Mitigation(
         steps=tuple(steps),
-        before=audited(card, measured),
+        before=before,
         after=after,
         before_relabelled=audited(card, changed) if changed else None,
         after_relabelled=audited(fairer, changed) if changed else None,
@@ -107,11 +107,11 @@ def _undone(card: Scorecard) -> list[str]:
     return remarks
 
 
-def _search_remarks(spec: Spec, goal: Goal, reached: bool, after: Audit) -> list[str]:
+def _search_remarks(spec: Spec, goal: Goal, reached: bool, before: Audit, after: Audit) -> list[str]:
     remarks, rate = [], after.overall.outcome_rate or 0.0
     if not reached:
         remarks.append(f"No model has a gap within {goal.max_gap:g}, so this is the nearest.")
-    if (after.overall.accuracy or 0.0) <= max(rate, 1 - rate):
+    if (after.overall.accuracy or 0.0) <= max(rate, 1 - rate) < (before.overall.accuracy or 0.0):
         remarks.append("The new model's decisions are no more accurate than giving everyone the same one.")
     if spec.method != "per-bin" and not (spec.plain or spec.non_negative):
         remarks.append("With --method per-bin the search can move each level alone, which usually costs less accuracy.")

@@ -30,7 +30,7 @@ class Contrasts:
 
     cells: Ints  # of each row
     weights: Floats
-    matrix: Floats
+    matrix: csr_array
 
     @classmethod
     def of(cls, measure: Measure, groups: Ints, y: Ints, weights: Floats, reference: int) -> "Contrasts":
@@ -48,10 +48,10 @@ class Contrasts:
             gaps = [rate(group, outcome) - rate(reference, outcome) for outcome in OUTCOMES[measure]]
             found += [np.mean(gaps, axis=0)] if measure == "average_odds" else gaps
         matrix = np.array([gap for gap in found if np.isfinite(gap).all()]).reshape(-1, size)
-        return cls(cells, weights, np.concatenate([matrix, -matrix]))
+        return cls(cells, weights, csr_array(np.concatenate([matrix, -matrix])))
 
     def gaps(self, selected: Floats) -> Floats:
-        return self.matrix @ summed(self.cells, self.weights * selected, self.matrix.shape[1])
+        return np.asarray(self.matrix @ summed(self.cells, self.weights * selected, self.matrix.shape[1]))
 
     def slopes(self, pulls: Floats) -> Floats:
         """Of `pulls @ gaps`, by each row's selection."""
@@ -103,7 +103,7 @@ class Search:
         bounded = self._design.non_negative
         lowest = np.where(bounded, -self._start.parameters / np.where(bounded, np.diag(self._scaling), 1), -np.inf)
         bounds = [(low, np.inf) for low in lowest]
-        move, shift = np.zeros(len(lowest)), np.zeros(len(self._contrasts.matrix))
+        move, shift = np.zeros(len(lowest)), np.zeros(self._contrasts.matrix.shape[0])
         for limit in limits:
             for _ in range(_ROUNDS):
                 settings = {"maxiter": _STEPS, "ftol": 1e-6}
