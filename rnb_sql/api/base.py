@@ -8,13 +8,11 @@ from rnb_sql.engines.opening import DataOptions, open_table
 from rnb_sql.engines.table import Table
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.values import Stored
-from rnb_sql.sql.dialect import Sql
 
 
 class ModelBase:
     def __init__(self, card: Scorecard) -> None:
         self.card = card
-        self._queries: dict[object, Sql] = {}  # for scoring a few rows at a time
 
     def _open(
         self,

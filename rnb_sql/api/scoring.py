@@ -1,8 +1,9 @@
 """Scoring rows, and explaining one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from itertools import islice
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Unpack, overload
 
 from rnb_sql.api.base import ModelBase
@@ -25,6 +26,8 @@ _MOST_QUERIES = 8
 
 
 class Scoring(ModelBase):
+    _queries: Mapping[object, Sql] = MappingProxyType({})  # for a few rows at a time; replaced whole, never changed
+
     @overload
     def score(
         self,

@@ -1,14 +1,12 @@
 """DuckDB: in memory, on a file, or on the caller's own connection."""
 
-import errno
 import glob
 import os
 import re
 import secrets
-import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -17,6 +15,7 @@ import duckdb
 
 from rnb_sql.atomic import StrPath
 from rnb_sql.engines.engine import Engine, Row
+from rnb_sql.engines.scratch import NO_ROOM, Scratch, file_problem
 from rnb_sql.errors import QueryError, RnbError
 from rnb_sql.messages import queries
 from rnb_sql.scorecard.values import Stored
@@ -36,7 +35,6 @@ _STORED: dict[Stored, str] = {
     "date": r"DATE|TIMESTAMP[\w ]*",
     "text": r'VARCHAR[^\[]*|UUID|ENUM\(.*\)|"NULL"',
 }
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _PARQUET = "FORMAT parquet, DICTIONARY_SIZE_LIMIT 2048"  # trying for a larger one can double the time
 _ROW_GROUP_CELLS = 4_000_000  # what a thread holds while it writes Parquet
 
@@ -48,7 +46,7 @@ class DuckEngine(Engine):
         self.connection = connection
         self._owned, self._caches_blocks = owned, caches_blocks
         self._megabytes = 0
-        self._folder: tempfile.TemporaryDirectory[str] | None = None
+        self.scratch = Scratch()
 
     @classmethod
     def open(cls, path: StrPath | None = None, write: bool = False) -> "DuckEngine":
@@ -113,15 +111,12 @@ class DuckEngine(Engine):
     @contextmanager
     def in_any_order(self) -> Iterator[None]:
         """Otherwise a LIMIT runs on one thread. A caller's settings are left alone."""
-        if self._owned:
-            self.connection.execute("SET preserve_insertion_order = false")
-        yield
-        if self._owned:
-            self.connection.execute("SET preserve_insertion_order = true")
+        with self._set("preserve_insertion_order", False, True) if self._owned else nullcontext():
+            yield
 
     @contextmanager
     def snapshot(self, query: Sql, width: int | None = None) -> Iterator[Sql]:
-        path = self.scratch(".parquet")
+        path = self.scratch.path(".parquet")
         try:
             with self.in_any_order():
                 relation = self.spool(query, path, width)
@@ -132,7 +127,7 @@ class DuckEngine(Engine):
     def spool(self, query: Sql, path: Path, width: int | None = None) -> Sql:
         """Keep a query's result on disk, so that memory stays flat, and return the relation that reads it."""
         self.write_parquet(query, path, "COMPRESSION uncompressed, WRITE_BLOOM_FILTER false", width)
-        return fill("read_parquet({}, hive_partitioning = false)", exact_path(path))
+        return parquet_relation(path)
 
     def write_parquet(
         self, query: Sql, path: Path, options: str = "COMPRESSION snappy", width: int | None = None
@@ -147,12 +142,12 @@ class DuckEngine(Engine):
             with self._room_to_write(width):
                 self.rows(f"COPY ({query}\n) TO {_path_literal(path)} ({options})")
         except QueryError as error:
-            codes = [code for code in _NO_ROOM if os.strerror(code) in str(error) and path.name in str(error)]
+            codes = [code for code in NO_ROOM if os.strerror(code) in str(error) and path.name in str(error)]
             if not codes:
                 raise
             no_room = OSError(codes[0], os.strerror(codes[0]))
-            if self._folder and path.is_relative_to(self._folder.name):
-                raise RnbError(self.scratch_problem(no_room)) from error
+            if self.scratch.holds(path):
+                raise RnbError(file_problem(no_room)) from error
             raise no_room from error
 
     def register(self, frame: object) -> Sql:
@@ -166,47 +161,34 @@ class DuckEngine(Engine):
         """Left alone, DuckDB fills most of the machine with cached blocks. Past this it spills to disk."""
         if self._owned:
             self._megabytes = 192 + self._threads * (64 + 2 * columns)
-            spill = _path_literal(self.scratch(""))
+            spill = _path_literal(self.scratch.path())
             self.connection.execute(f"SET memory_limit = '{self._megabytes}MB'; SET temp_directory = {spill}")
-
-    def scratch(self, suffix: str) -> Path:
-        """A path that is free to use until the engine closes."""
-        try:
-            self._folder = self._folder or tempfile.TemporaryDirectory(prefix="rnb-")
-        except OSError as error:
-            raise RnbError(
-                f"Cannot make a scratch folder: {error.strerror}. Set TMPDIR to a folder with room."
-            ) from error
-        return Path(self._folder.name, secrets.token_hex(6) + suffix)
-
-    def scratch_problem(self, error: OSError) -> str:
-        """The reason for a failure while reading the user's file or writing a scratch one."""
-        if error.errno in _NO_ROOM:
-            return f"{error.strerror} for scratch files in {tempfile.gettempdir()}. Set TMPDIR to a folder with room."
-        return f"{error.strerror or error}."
 
     def close(self) -> None:
         try:
             if self._owned:
                 self.connection.close()
         finally:
-            if self._folder:
-                self._folder.cleanup()
+            self.scratch.remove()
 
     @cached_property
     def _threads(self) -> int:
         return int(self.connection.execute("SELECT current_setting('threads')").fetchall()[0][0])
 
-    @contextmanager
-    def _room_to_write(self, width: int) -> Iterator[None]:
+    def _room_to_write(self, width: int) -> AbstractContextManager[None]:
         """DuckDB writes rows in order on as many threads as have 16 MB of the limit for each column. It uses far less,
         so the limit is lifted meanwhile, unless a database's cached blocks would fill it."""
         if not self._megabytes or self._caches_blocks:
+            return nullcontext()
+        return self._set("memory_limit", f"{self._megabytes + 17 * width * self._threads}MB", f"{self._megabytes}MB")
+
+    @contextmanager
+    def _set(self, setting: str, meanwhile: object, afterwards: object) -> Iterator[None]:
+        self.connection.execute(f"SET {setting} = '{meanwhile}'")
+        try:
             yield
-            return
-        self.connection.execute(f"SET memory_limit = '{self._megabytes + 17 * width * self._threads}MB'")
-        yield
-        self.connection.execute(f"SET memory_limit = '{self._megabytes}MB'")
+        finally:
+            self.connection.execute(f"SET {setting} = '{afterwards}'")
 
     @contextmanager
     def _running(self, sql: str) -> Iterator[None]:
@@ -226,6 +208,10 @@ class DuckEngine(Engine):
                 while not result.done():
                     self.connection.interrupt()
                     wait([result], timeout=0.05)
+
+
+def parquet_relation(path: Path) -> Sql:
+    return fill("read_parquet({}, hive_partitioning = false)", exact_path(path))
 
 
 def exact_path(path: Path) -> Sql:

@@ -37,7 +37,9 @@ def read_frame(engine: DuckEngine, data: Any, name: str, request: Request) -> Sq
         schema = pa.schema(field.with_name(own) for field, own in zip(stream.schema, names))
         batches = pa.RecordBatchReader.from_batches(schema, (batch.rename_columns(names) for batch in stream))
         engine.bound_memory(len(names))
-        return engine.spool(fill("SELECT * FROM {}", engine.register(batches)), engine.scratch(".parquet"), len(names))
+        return engine.spool(
+            fill("SELECT * FROM {}", engine.register(batches)), engine.scratch.path(".parquet"), len(names)
+        )
     except (pa.ArrowException, duckdb.Error, OSError, UnicodeError) as error:
         raise RnbError(f"Cannot read {name}: {error}") from error
 

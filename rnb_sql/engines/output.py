@@ -9,9 +9,10 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from rnb_sql.atomic import StrPath, check_writable, replacing
-from rnb_sql.engines.duck import DuckEngine, exact_path
+from rnb_sql.engines.duck import DuckEngine, parquet_relation
 from rnb_sql.engines.engine import Engine
 from rnb_sql.engines.files.paths import STANDARD_INPUT, matching_paths
+from rnb_sql.engines.scratch import file_problem
 from rnb_sql.errors import RnbError
 from rnb_sql.scorecard.values import Stored
 from rnb_sql.sql.dialect import Sql, fill
@@ -45,7 +46,7 @@ def write_result(engine: Engine, query: Sql, columns: Mapping[str, Stored], outp
     suffix = result_format(output)
     with _in_duckdb(engine, query) as (duck, local_query):
         if output == STANDARD_OUTPUT:
-            _write_csv(duck, local_query, columns, path := duck.scratch(".csv"))
+            _write_csv(duck, local_query, columns, path := duck.scratch.path(".csv"))
             with path.open("rb") as written:
                 shutil.copyfileobj(written, sys.stdout.buffer)
             sys.stdout.buffer.flush()
@@ -74,15 +75,15 @@ def _in_duckdb(engine: Engine, query: Sql) -> Iterator[tuple[DuckEngine, Sql]]:
 
     # DuckDB would pull the batches from threads of its own, where some drivers refuse to run and Ctrl-C cannot reach.
     with closing(DuckEngine.open()) as duck:
-        path = duck.scratch(".parquet")
+        path = duck.scratch.path(".parquet")
         try:
             with engine.stream(query) as batches, pq.ParquetWriter(path, batches.schema) as writer:
                 for batch in batches:
                     writer.write_batch(batch)
         except OSError as error:
-            raise RnbError(f"Cannot keep the scores: {duck.scratch_problem(error)}") from error
+            raise RnbError(f"Cannot keep the scores: {file_problem(error)}") from error
         duck.bound_memory(len(batches.schema))
-        yield duck, fill("SELECT * FROM read_parquet({}, hive_partitioning = false)", exact_path(path))
+        yield duck, fill("SELECT * FROM {}", parquet_relation(path))
 
 
 def _write_csv(duck: DuckEngine, query: Sql, types: Mapping[str, Stored], path: Path) -> None:

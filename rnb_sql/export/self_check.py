@@ -5,12 +5,12 @@ from itertools import product
 
 from rnb_sql.engines.duck import DuckEngine
 from rnb_sql.export.script import check_size
-from rnb_sql.export.views import REASON_COLUMNS
 from rnb_sql.scorecard.binning import Binning
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.rules import Condition
 from rnb_sql.scorecard.values import NUMERIC, day, parse_boolean, parse_number
 from rnb_sql.scoring.conditions import condition_binning
+from rnb_sql.scoring.reasons import REASON_COLUMNS
 from rnb_sql.scoring.scores import disagreements_query, scores_query
 from rnb_sql.sql.dialect import Dialect, Sql, fill
 from rnb_sql.sql.names import Aliases

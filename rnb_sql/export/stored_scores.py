@@ -9,8 +9,9 @@ from rnb_sql.engines.engine import Engine
 from rnb_sql.engines.server import Server
 from rnb_sql.errors import RnbError
 from rnb_sql.export.change import Action, Change
-from rnb_sql.export.views import REASON_COLUMNS, View
+from rnb_sql.export.views import View
 from rnb_sql.messages import notes
+from rnb_sql.scoring.reasons import REASON_COLUMNS
 from rnb_sql.sql.dialect import Sql
 from rnb_sql.sql.names import TableName
 from rnb_sql.sql.templates import render, subquery

@@ -7,13 +7,12 @@ from rnb_sql.errors import RnbError
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.file import model_version
 from rnb_sql.scoring.evidence import card_query, evidence_id, evidence_query
-from rnb_sql.scoring.reasons import REASONS
+from rnb_sql.scoring.reasons import REASON_COLUMNS, REASONS
 from rnb_sql.scoring.scores import ScoreColumns, scores_query
 from rnb_sql.sql.dialect import Dialect, Sql, fill
 from rnb_sql.sql.names import TableName, is_query
 from rnb_sql.sql.source import Source
 
-REASON_COLUMNS = [f"reason_{rank}" for rank in range(1, REASONS + 1)]
 _LEVEL_COLUMNS = {"feature": "The feature.", "level": "The range, category or special value."}
 _CARD_COLUMNS = {
     **_LEVEL_COLUMNS,

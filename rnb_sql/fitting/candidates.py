@@ -11,7 +11,8 @@ from rnb_sql.engines.table import Table
 from rnb_sql.errors import RnbError, listing
 from rnb_sql.fitting import screening
 from rnb_sql.fitting.columns import Column
-from rnb_sql.fitting.sample import Sample, count_values
+from rnb_sql.fitting.rare_values import count_values
+from rnb_sql.fitting.sample import Sample
 from rnb_sql.messages import notes
 from rnb_sql.scorecard import limits
 from rnb_sql.scorecard.card import LeftOut

@@ -34,9 +34,8 @@ class _Family:
         self.kind, self.shapes = kind, shapes
         self.variance = FIRST_VARIANCES[kind]
         self.variances = np.full(shapes.shape[1], self.variance)
-        self.squares = self.freedom = np.zeros(
-            shapes.shape[1]
-        )  # of each shape's estimate, and how much the rows set it
+        # The square of each shape's estimate, and how far the rows set it
+        self.squares = self.freedom = np.zeros(shapes.shape[1])
 
     @property
     def evidence(self) -> tuple[float, float]:

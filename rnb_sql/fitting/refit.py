@@ -10,7 +10,8 @@ from rnb_sql.errors import RnbError, did_you_mean, listing
 from rnb_sql.fitting.candidates import in_table_terms, stray_text
 from rnb_sql.fitting.columns import Column, distinct_texts
 from rnb_sql.fitting.fit import Problem, class_totals, pose, sampled, solve
-from rnb_sql.fitting.sample import Sample, count_values
+from rnb_sql.fitting.rare_values import count_values
+from rnb_sql.fitting.sample import Sample
 from rnb_sql.fitting.terms import Term, binned_term, choice_for, crossed_term, term_of
 from rnb_sql.messages import notes
 from rnb_sql.scorecard.binning import MANY_VALUES, Binning

@@ -67,6 +67,11 @@ def parse_boolean(text: str) -> bool | None:
     return True if word in TRUE_WORDS else False if word in FALSE_WORDS else None
 
 
+def parse_answer(text: str) -> bool | None:
+    """Also y and n, which in a feature could as well be two codes, and so are not matched with true and false."""
+    return {"y": True, "n": False}.get(text.strip().lower(), parse_boolean(text))
+
+
 def parse_code(text: str) -> int | float | None:
     """The number that a column of numbers would hold for this level, with 1 and 0 for true and false."""
     number, truth = parse_number(text), parse_boolean(text)

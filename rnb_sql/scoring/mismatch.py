@@ -1,6 +1,6 @@
 """Notice data that does not match the model, which would otherwise get near-average scores."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
 
@@ -9,7 +9,7 @@ from rnb_sql.errors import RnbError, listing, nearest
 from rnb_sql.messages import notes, progress
 from rnb_sql.scorecard.binning import Binning
 from rnb_sql.scorecard.card import Scorecard
-from rnb_sql.scorecard.values import FALSE_WORDS, TRUE_WORDS, level_text, parse_boolean
+from rnb_sql.scorecard.values import level_text, parse_answer, parse_boolean
 from rnb_sql.scoring.inputs import Inputs
 from rnb_sql.scoring.levels import LevelRule
 from rnb_sql.sql.dialect import fill
@@ -79,13 +79,13 @@ def _unseen(table: Table, binning: Binning, unseen: int, rows: int, describe: bo
         commonest = table.where(fill("{} = 1", is_unseen)).rows("commonest_values", value=value, most=_EXAMPLES)
         examples = {level_text(text) or "": count for text, count in commonest}
         known = list(binning.slot_of_value())
-        spellings = _spellings(known)
-        respelled = sum(count for text, count in examples.items() if text.strip().casefold() in spellings)
+        level_for = _respelling(known)
+        respelled = sum(count for text, count in examples.items() if level_for(text))
         is_severe |= respelled >= _RESPELLED * rows
         description += f": {listing(examples, 3)}"
         if binning.cuts is not None:
             description += " (not a number)"
-        elif near := next((spellings.get(text.strip().casefold()) or nearest(text, known) for text in examples), None):
+        elif near := next((level_for(text) or nearest(text, known) for text in examples), None):
             description += f" (the nearest known level is {near!r})"
         elif known:
             description += f" (the known levels are {listing(known, 4)})"
@@ -115,11 +115,9 @@ def _usual_missing(card: Scorecard, binning: Binning) -> float:
     return missing / sum(level.rows for level in feature.levels)
 
 
-def _spellings(known: Sequence[str]) -> dict[str, str]:
-    """From other ways to write a level, in lower case, to the level: 'male' for 'Male', and 'y' for 'true'."""
-    spellings = {text.strip().casefold(): text for text in known}
+def _respelling(known: Sequence[str]) -> Callable[[str], str | None]:
+    """Finds the level that a text is another way to write: 'male' for 'Male', and 'true' for 'Y'."""
+    by_word = {text.strip().casefold(): text for text in known}
     by_truth = {parse_boolean(text): text for text in known}
-    if by_truth.keys() == {True, False}:
-        spellings |= dict.fromkeys((*TRUE_WORDS, "y"), by_truth[True])
-        spellings |= dict.fromkeys((*FALSE_WORDS, "n"), by_truth[False])
-    return spellings
+    answers = by_truth if by_truth.keys() == {True, False} else {}
+    return lambda text: by_word.get(text.strip().casefold()) or answers.get(parse_answer(text))

@@ -9,7 +9,7 @@ from rnb_sql.scorecard.binning import Binning
 from rnb_sql.scorecard.card import Outcome, Scorecard
 from rnb_sql.scorecard.rules import Condition
 from rnb_sql.scorecard.spec import Spec
-from rnb_sql.scorecard.values import MISSING_WORDS, level_text, number_text, parse_boolean, parse_number
+from rnb_sql.scorecard.values import MISSING_WORDS, level_text, number_text, parse_answer, parse_number
 from rnb_sql.scoring.conditions import all_hold
 from rnb_sql.scoring.levels import LevelRule, comparable_form, read_as
 from rnb_sql.sql.dialect import Sql, fill
@@ -123,8 +123,7 @@ def _two_valued(table: Table, spec: Spec, known: Outcome | None) -> tuple[Outcom
 def _meaning(text: str) -> object:
     """Equal for spellings of one value, such as 'Yes', 'yes ', 'Y' and '1'."""
     word = text.strip().casefold()
-    truth = {"y": True, "n": False}.get(word, parse_boolean(word))
-    number = parse_number(word)
+    truth, number = parse_answer(word), parse_number(word)
     return truth if truth is not None else word if number is None else number_text(number)
 
 

@@ -12,6 +12,7 @@ from rnb_sql.sql.dialect import Dialect, Sql, fill
 from rnb_sql.sql.expressions import greatest, pick
 
 REASONS = 4
+REASON_COLUMNS = [f"reason_{rank}" for rank in range(1, REASONS + 1)]
 _PLACES = 2048  # above the limit on features
 _STEPS_PER_POINT = 2**20  # a gap of less than one step is no gap
 NO_REASON = float(_PLACES)  # above the key of no gap, below the key of any gap, and at place 0

@@ -9,16 +9,15 @@ from rnb_sql.scorecard.file import model_version
 from rnb_sql.scorecard.values import Stored
 from rnb_sql.scoring.conditions import all_hold
 from rnb_sql.scoring.inputs import Inputs
-from rnb_sql.scoring.reasons import NO_REASON, REASONS, Reasons
+from rnb_sql.scoring.reasons import NO_REASON, REASON_COLUMNS, REASONS, Reasons
 from rnb_sql.sql.dialect import Dialect, Sql, fill
 from rnb_sql.sql.expressions import case, chunks, greatest, total
 from rnb_sql.sql.names import Aliases
 from rnb_sql.sql.source import Source
 from rnb_sql.sql.templates import render
 
-_REASON_COLUMNS = [f"reason_{rank}" for rank in range(1, REASONS + 1)]
 _TOTAL_COLUMNS = ["probability", "score", "evidence_for", "evidence_against"]
-_FIXED_COLUMNS = [*_TOTAL_COLUMNS, *_REASON_COLUMNS, "unseen", "model_version", "decision", "rule"]
+_FIXED_COLUMNS = [*_TOTAL_COLUMNS, *REASON_COLUMNS, "unseen", "model_version", "decision", "rule"]
 _LARGEST_LOG_ODDS = 700.0  # EXP raises an error on some engines soon after this
 
 
@@ -42,11 +41,11 @@ class ScoreColumns:
 
     @property
     def in_order(self) -> list[str]:
-        ours = [*_TOTAL_COLUMNS, *self.points, *_REASON_COLUMNS, "unseen", "model_version", *self.decisions]
+        ours = [*_TOTAL_COLUMNS, *self.points, *REASON_COLUMNS, "unseen", "model_version", *self.decisions]
         return [*self.key.values(), *ours, *self.kept.values()]
 
     def types(self, source: Source) -> dict[str, Stored]:
-        others: dict[str, Stored] = dict.fromkeys([*_REASON_COLUMNS, "model_version", "rule"], "text")
+        others: dict[str, Stored] = dict.fromkeys([*REASON_COLUMNS, "model_version", "rule"], "text")
         others |= {alias: source.stored(name) for name, alias in (self.key | self.kept).items()}
         return {name: others.get(name, "number") for name in self.in_order}
 
@@ -195,7 +194,7 @@ class _Scoring:
                 if len(parts) > 1:
                     parts = [self._add(f"reason_{rank}_parts", part, "top_key_part") for part in parts]
                 tops.append(self._add(f"reason_{rank}", greatest(self._dialect, parts), f"top_key_{rank}"))
-        return list(zip(map(reasons.text, tops), _REASON_COLUMNS))
+        return list(zip(map(reasons.text, tops), REASON_COLUMNS))
 
     def decision(self) -> list[tuple[Sql, str]]:
         threshold, rules, literal = self._card.spec.threshold, self._card.overrides, self._dialect.literal

@@ -71,9 +71,8 @@ class Dialect:
     rows_form: Literal["values", "unnamed", "union", "structs", "function"] = "values"
     dummy_table: str = ""
     table_alias: str = "AS "
-    fence: Literal["", "lateral", "apply", "offset", "unnest", "hint"] = (
-        ""  # stops a planner from computing a column again at each use
-    )
+    # What stops a planner from computing a column again at each use
+    fence: Literal["", "lateral", "apply", "offset", "unnest", "hint"] = ""
     reasons_form: Literal["greatest", "subquery"] = "greatest"
     long_form: Literal["cross join", "union"] = "cross join"
     nth_row: str = "LIMIT 1 OFFSET {}"
@@ -89,6 +88,7 @@ class Dialect:
     create_view: str = "CREATE OR REPLACE VIEW {} AS"
     drop_view_first: bool = False
     view_needs_schema: bool = False
+    current_schema: str = "CURRENT_SCHEMA"
     script_start: str = ""
     statement_end: str = ";"
     view_comment: str = ""

@@ -69,6 +69,7 @@ REDSHIFT = Dialect(
     name_bytes=127,
     most_columns=1_600,
     most_statement_bytes=16 << 20,
+    current_schema="CURRENT_SCHEMA()",
 )
 
 SQLITE = Dialect(
@@ -113,6 +114,7 @@ MYSQL = Dialect(
     name_bytes=64,
     script_start="SET NAMES utf8mb4;",
     most_columns=4_096,
+    current_schema="DATABASE()",
 )
 
 CLICKHOUSE = Dialect(
@@ -128,6 +130,7 @@ CLICKHOUSE = Dialect(
     rows_form="function",
     most_grouping_sets=0,
     script_start="SET max_query_size = 100000000, max_ast_elements = 10000000, max_expanded_ast_elements = 100000000;",
+    current_schema="currentDatabase()",
 )
 
 SPARK = Dialect(
@@ -187,6 +190,7 @@ SNOWFLAKE = Dialect(
     fold_names=True,
     create_view="CREATE OR REPLACE VIEW {} COPY GRANTS AS",
     most_statement_bytes=1_000_000,
+    current_schema="CURRENT_SCHEMA()",
 )
 
 TSQL = Dialect(
@@ -217,6 +221,7 @@ TSQL = Dialect(
     create_view="CREATE OR ALTER VIEW {} AS",
     statement_end=";\nGO",
     most_columns=1_024,
+    current_schema="SCHEMA_NAME()",
 )
 
 ORACLE = Dialect(

@@ -49,7 +49,7 @@ class Source:
             self._require_distinct(found)
             return
         spare = [column for column in self.columns if column not in found.values()]
-        guess = nearest(absent[0], spare) or next(iter(spare), "THEIRS")
+        guess = nearest(absent[0], spare) or "THEIRS"
         raise RnbError(
             f"{self.name} lacks columns that the model needs: {listing(absent, 20)}. "
             + (f"Its columns that the model does not use are {listing(spare, 20)}. " if spare else "")

@@ -9,6 +9,7 @@ from rnb_sql.engines.files.parquet import read_parquet
 from rnb_sql.engines.files.paths import find_files
 from rnb_sql.engines.files.request import FileOptions, Request
 from rnb_sql.engines.files.typed import typed_relation
+from rnb_sql.engines.scratch import file_problem
 from rnb_sql.errors import QueryError, RnbError
 from rnb_sql.messages import progress
 from rnb_sql.sql.dialect import Sql
@@ -18,7 +19,7 @@ __all__ = ["FileOptions", "Request", "read_file"]
 
 def read_file(engine: DuckEngine, path: str, request: Request) -> Sql:
     """A relation over a file, a folder, a glob or standard input that is cheap to scan many times."""
-    files = find_files(engine, path)
+    files = find_files(engine.scratch, path)
     form = files[0].form
     for other in files:
         if other.form != form:
@@ -43,4 +44,4 @@ def read_file(engine: DuckEngine, path: str, request: Request) -> Sql:
             problem = problem.replace(os.fspath(file.path), file.name)
         raise QueryError(f"Cannot read {path} as {form}: {problem}", error.sql) from error
     except OSError as error:
-        raise RnbError(f"Cannot read {path}: {engine.scratch_problem(error)}") from error
+        raise RnbError(f"Cannot read {path}: {file_problem(error)}") from error

@@ -21,13 +21,13 @@ from rnb_sql.sql.templates import render, subquery
 def delimited_cells(engine: DuckEngine, files: Sequence[File], request: Request, tidy: bool) -> Cells:
     """With `tidy`, every file is written again before DuckDB reads it."""
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
-    tables = [TextTable.open(engine, file, request) for file in files]
+    tables = [TextTable.open(engine.scratch, file, request) for file in files]
     names = _wanted(tables[0], request)
     for table in tables[1:]:
         require_same_columns(files[0].name, names, table.file.name, _wanted(table, request))
     if not tidy:
         _report(tables[0], request)
-    reads = [(*table.for_duckdb(engine, tidy), _values(table, names)) for table in tables]
+    reads = [(*table.for_duckdb(engine.scratch, tidy), _values(table, names)) for table in tables]
     parts = [
         (shape, values, [exact_path(path) for path, _, _ in alike])
         for (shape, values), alike in groupby(reads, lambda read: read[1:])

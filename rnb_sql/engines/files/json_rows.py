@@ -42,6 +42,6 @@ def _as_utf8(engine: DuckEngine, file: File, encoding: str | None) -> Path:
         if encoding is None and raw.read(3) != codecs.BOM_UTF8:
             with file.text(None):  # names --encoding if the start is not UTF-8
                 return file.path
-    with file.text(encoding) as text, (path := engine.scratch(".json")).open("w", encoding="utf-8") as copy:
+    with file.text(encoding) as text, (path := engine.scratch.path(".json")).open("w", encoding="utf-8") as copy:
         shutil.copyfileobj(text, copy)
     return path

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from rnb_sql.engines.duck import DuckEngine, exact_path
+from rnb_sql.engines.duck import DuckEngine, exact_path, parquet_relation
 from rnb_sql.engines.files.cells import require_same_columns
 from rnb_sql.engines.files.paths import File
 from rnb_sql.engines.files.request import Request
@@ -20,7 +20,7 @@ _PARTITION_TYPES = {
 
 def read_parquet(engine: DuckEngine, files: Sequence[File], request: Request) -> Sql:
     def wanted(file: File) -> list[str]:
-        own = engine.columns(fill("read_parquet({}, hive_partitioning = false)", exact_path(file.path)))
+        own = engine.columns(parquet_relation(file.path))
         return request.wanted([*own, *file.partition])
 
     names = wanted(files[0])

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import IO, Literal, TextIO
 from urllib.parse import unquote
 
-from rnb_sql.engines.duck import DuckEngine
+from rnb_sql.engines.scratch import Scratch, file_problem
 from rnb_sql.errors import RnbError, nearest
 
 STANDARD_INPUT = "-"
@@ -61,34 +61,34 @@ def matching_paths(pattern: str) -> list[Path]:
     return sorted(found)
 
 
-def find_files(engine: DuckEngine, pattern: str) -> list[File]:
+def find_files(scratch: Scratch, pattern: str) -> list[File]:
     name = "standard input" if pattern == STANDARD_INPUT else pattern
     try:
         if pattern == STANDARD_INPUT:
             if sys.stdin is None or sys.stdin.isatty():
                 raise RnbError("The data is '-', but nothing is piped to standard input.")
-            return [_file(engine, name, _copied(engine, sys.stdin.buffer), {})]
+            return [_file(scratch, name, _copied(scratch, sys.stdin.buffer), {})]
         paths = matching_paths(pattern) if "\0" not in pattern else []
         if not paths:
             raise RnbError(_absent(pattern))
         if paths == [Path(os.path.expanduser(pattern))]:  # noqa: PTH111
-            return [_file(engine, name, paths[0], {})]
-        return [_file(engine, str(path), path, _partition(path)) for path in paths]
+            return [_file(scratch, name, paths[0], {})]
+        return [_file(scratch, str(path), path, _partition(path)) for path in paths]
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise RnbError(f"{name} is a damaged gzip file, or is cut short: {error}.") from error
     except OSError as error:
-        raise RnbError(f"Cannot read {name}: {engine.scratch_problem(error)}") from error
+        raise RnbError(f"Cannot read {name}: {file_problem(error)}") from error
 
 
-def _file(engine: DuckEngine, name: str, path: Path, partition: Mapping[str, str]) -> File:
+def _file(scratch: Scratch, name: str, path: Path, partition: Mapping[str, str]) -> File:
     if not path.is_file():  # a pipe
         with path.open("rb") as pipe:
-            path = _copied(engine, pipe)
+            path = _copied(scratch, pipe)
     with path.open("rb") as opened:
         start = opened.read(4096)
     if start.startswith(b"\x1f\x8b"):
         with gzip.open(path) as unpacked:
-            return _file(engine, name, _copied(engine, unpacked), partition)
+            return _file(scratch, name, _copied(scratch, unpacked), partition)
     return File(name, path.absolute(), _form(name, start), partition)
 
 
@@ -109,8 +109,8 @@ def _form(name: str, start: bytes) -> Form:
     return "text"
 
 
-def _copied(engine: DuckEngine, source: IO[bytes] | gzip.GzipFile) -> Path:
-    with (path := engine.scratch("")).open("wb") as copy:
+def _copied(scratch: Scratch, source: IO[bytes] | gzip.GzipFile) -> Path:
+    with (path := scratch.path()).open("wb") as copy:
         shutil.copyfileobj(source, copy)
     return path
 

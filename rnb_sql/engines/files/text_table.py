@@ -9,11 +9,11 @@ from functools import cached_property
 from itertools import islice, pairwise
 from pathlib import Path
 
-from rnb_sql.engines.duck import DuckEngine
 from rnb_sql.engines.files import totals
 from rnb_sql.engines.files.layout import Layout, Row, find_layout, rows_of
 from rnb_sql.engines.files.paths import File
 from rnb_sql.engines.files.request import Request, folded
+from rnb_sql.engines.scratch import Scratch
 from rnb_sql.errors import RnbError
 from rnb_sql.messages import notes
 
@@ -38,12 +38,12 @@ class TextTable:
     layout: Layout
 
     @classmethod
-    def open(cls, engine: DuckEngine, file: File, request: Request) -> "TextTable":
+    def open(cls, scratch: Scratch, file: File, request: Request) -> "TextTable":
         encoding, delimiter = request.options.get("encoding"), _delimiter(request.options.get("delimiter"))
         if file.form == "a workbook":
             from rnb_sql.engines.files.workbook import sheet_as_csv
 
-            file, delimiter = replace(file, path=sheet_as_csv(engine, file, request)), ","
+            file, delimiter = replace(file, path=sheet_as_csv(scratch, file, request)), ","
         head = list(_lines(file, encoding, _HEAD_LINES + max(0, request.options.get("header") or 0)))
         if head and head[0].count("\0") > 1:
             raise RnbError(f"{file.name} is not a table of text. If it is UTF-16, give --encoding utf-16-le.")
@@ -70,12 +70,12 @@ class TextTable:
             (row.line for row in self._rows() for place in places if row.cells[place].strip() == value.strip()), None
         )
 
-    def for_duckdb(self, engine: DuckEngine, tidy: bool) -> tuple[Path, Shape]:
+    def for_duckdb(self, scratch: Scratch, tidy: bool) -> tuple[Path, Shape]:
         """The file itself where DuckDB can read it as it is, and otherwise a copy with only the data."""
         layout = self.layout
         if not tidy and self._is_plain():
             return self.file.path, Shape(layout.delimiter, layout.width, layout.header is not None)
-        path = engine.scratch(".csv")
+        path = scratch.path(".csv")
         with path.open("w", encoding="utf-8", newline="") as copy:
             writer = csv.writer(copy, lineterminator="\n", quoting=csv.QUOTE_ALL)
             writer.writerow(range(layout.width))  # DuckDB learns the line end from the first that it meets

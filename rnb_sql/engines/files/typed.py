@@ -32,7 +32,7 @@ def typed_relation(engine: DuckEngine, cells: Cells, request: Request) -> Sql:
     evidence.add([row[place] for row in head] for place in range(len(cells.names)))
     chosen = evidence.choose()
     while True:
-        path = engine.scratch(".parquet")
+        path = engine.scratch.path(".parquet")
         spooled = engine.spool(render(DUCKDB, "file_typed", cells=cells, readings=chosen), path, 2 * len(chosen))
         blank_rows, odd, untidy = _check(engine, spooled, chosen)
         evidence.add(odd.get(place, ()) for place in range(len(chosen)))

@@ -5,15 +5,15 @@ from pathlib import Path
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from rnb_sql.engines.duck import DuckEngine
 from rnb_sql.engines.files.paths import File
 from rnb_sql.engines.files.request import Request, folded
+from rnb_sql.engines.scratch import Scratch
 from rnb_sql.errors import RnbError, did_you_mean, listing
 from rnb_sql.messages import notes
 from rnb_sql.scorecard.values import number_text
 
 
-def sheet_as_csv(engine: DuckEngine, file: File, request: Request) -> Path:
+def sheet_as_csv(scratch: Scratch, file: File, request: Request) -> Path:
     """A scratch copy whose lines are the sheet's rows."""
     try:
         with file.path.open("rb") as opened, CalamineWorkbook.from_filelike(opened) as book:
@@ -24,7 +24,7 @@ def sheet_as_csv(engine: DuckEngine, file: File, request: Request) -> Path:
             "if it has a password, save it without."
         ) from error
     decimal = request.options.get("decimal") or "."
-    with (path := engine.scratch(".csv")).open("w", encoding="utf-8", newline="") as copy:
+    with (path := scratch.path(".csv")).open("w", encoding="utf-8", newline="") as copy:
         csv.writer(copy).writerows([_text(cell, decimal) for cell in row] for row in rows)
     return path
 

@@ -1,0 +1,56 @@
+"""Complete a sampled column with the values that the sample missed."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from rnb_sql.binning.tally import Tally, summed
+from rnb_sql.fitting.columns import Column, encode, value_sql
+from rnb_sql.fitting.sample import Sample, changed
+from rnb_sql.scorecard import limits
+from rnb_sql.scoring.outcome import Labelled
+from rnb_sql.sql.expressions import chunks
+
+_FEW_NUMBERS = 4  # a number with no more values than this in the sample may be a rare flag
+_COLUMNS_PER_QUERY = 100
+
+
+def count_values(rows: Labelled, sample: Sample, columns: Sequence[Column], categories: set[str]) -> list[Column]:
+    """Count every value of the discrete columns on the whole table."""
+    columns = [replace(column, complete=True) if _is_common_boolean(column) else column for column in columns]
+    wanted = [
+        column
+        for column in columns
+        if not column.complete and (column.name in categories or len(column.tally.values) <= _FEW_NUMBERS)
+    ]
+    counted = {}
+    for stored in dict.fromkeys(column.stored for column in wanted):
+        for batch in chunks([column for column in wanted if column.stored == stored], _COLUMNS_PER_QUERY):
+            values = [value_sql(rows.table, column.name) for column in batch]
+            found = rows.table.arrow("value_counts", rows=rows, values=values, most=limits.VALUES + 2)
+            numbers = found.column(0).to_numpy()
+            for number, column in enumerate(batch, 1):
+                counted[column.name] = _completed(column, found.filter(numbers == number), sample.unit, rows)
+    return [counted.get(column.name, column) for column in columns]
+
+
+def _is_common_boolean(column: Column) -> bool:
+    return column.stored == "boolean" and len(column.tally.values) == 2 and column.tally.counts[:2].min() >= 100
+
+
+def _completed(column: Column, found: pa.Table, unit: float, rows: Labelled) -> Column:
+    if len(found) > limits.VALUES + 1:
+        return column
+    values, places = encode(found.column(1), column.stored)
+    positives, total = (
+        summed(places, part.cast(pa.float64()).to_numpy(), len(values) + 1) for part in found.columns[2:]
+    )
+    tally = Tally(values, np.round(positives / unit, 6), np.round((total - positives) / unit, 6))
+    moved = np.searchsorted(values, column.tally.values)
+    if (moved >= len(values)).any() or (values[moved] != column.tally.values).any():
+        raise changed(rows)
+    return replace(
+        column, tally=tally, codes=np.append(moved, len(values)).astype(np.int32)[column.codes], complete=True
+    )
