@@ -38,6 +38,8 @@ def check_writable(path: StrPath) -> None:
 def _drafting(path: StrPath) -> Iterator[tuple[Path, Path]]:
     if "\0" in os.fspath(path):
         raise RnbError(f"Cannot write {path!r}: a name cannot hold a NUL character.")
+    if path == "-":
+        raise RnbError("Only scores can go to standard output. Give the name of a file.")
     final = Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111 (Path raises for an unknown user)
     draft = final.parent / f".rnb-{secrets.token_hex(6)}.partial"
     try:

@@ -14,9 +14,10 @@ from rnb_sql.engines.output import check_output, result_format, write_result
 from rnb_sql.engines.table import Table
 from rnb_sql.engines.warm import WarmEngine
 from rnb_sql.messages import notes, progress
+from rnb_sql.scoring.columns import ScoreColumns, needed_columns
 from rnb_sql.scoring.explain import explain
 from rnb_sql.scoring.mismatch import check_match, may_mismatch
-from rnb_sql.scoring.scores import ScoreColumns, needed_columns, scores_query
+from rnb_sql.scoring.scores import scores_query
 from rnb_sql.sql.dialect import Sql
 
 if TYPE_CHECKING:

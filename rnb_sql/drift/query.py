@@ -12,7 +12,7 @@ from rnb_sql.scorecard.binning import Binning
 from rnb_sql.scorecard.card import Feature, Scorecard, slot_count
 from rnb_sql.scorecard.file import model_version
 from rnb_sql.scoring.counts import Packing
-from rnb_sql.scoring.levels import read_as
+from rnb_sql.scoring.forms import read_as
 from rnb_sql.sql.dialect import Sql, fill
 from rnb_sql.sql.expressions import first_passing, pick, total
 from rnb_sql.sql.source import Source

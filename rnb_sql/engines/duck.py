@@ -82,7 +82,7 @@ class DuckEngine(Engine):
     def stream(self, sql: str) -> Iterator["pa.RecordBatchReader"]:
         with self._running(sql):
             batches: pa.RecordBatchReader = self._interruptibly(
-                lambda: self.connection.execute(sql).to_arrow_reader(100_000)
+                lambda: self.connection.sql(sql).to_arrow_reader(100_000)
             )
             with batches:
                 yield batches

@@ -12,7 +12,8 @@ from rnb_sql.evaluation.arguments import listed
 from rnb_sql.scorecard.binning import Binning
 from rnb_sql.scorecard.card import slot_count
 from rnb_sql.scorecard.values import NUMERIC, level_text, parse_boolean, parse_number
-from rnb_sql.scoring.levels import LevelRule, comparable_form, read_as
+from rnb_sql.scoring.forms import comparable_form, read_as
+from rnb_sql.scoring.levels import LevelRule
 from rnb_sql.sql.dialect import Sql, fill
 from rnb_sql.sql.source import Source
 

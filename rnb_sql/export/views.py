@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from rnb_sql.errors import RnbError
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.file import model_version
+from rnb_sql.scoring.columns import ScoreColumns
 from rnb_sql.scoring.evidence import card_query, evidence_id, evidence_query
 from rnb_sql.scoring.reasons import REASON_COLUMNS, REASONS
-from rnb_sql.scoring.scores import ScoreColumns, scores_query
+from rnb_sql.scoring.scores import scores_query
 from rnb_sql.sql.dialect import Dialect, Sql, fill
 from rnb_sql.sql.names import TableName, is_query
 from rnb_sql.sql.source import Source

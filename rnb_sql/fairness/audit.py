@@ -23,7 +23,7 @@ from rnb_sql.fairness.results import Audit, AuditedGroup, CleanRecord, Measure
 from rnb_sql.messages import progress
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.spec import make_spec
-from rnb_sql.scoring.levels import read_as
+from rnb_sql.scoring.forms import read_as
 from rnb_sql.scoring.mismatch import check_match
 from rnb_sql.scoring.outcome import Labelled, label
 from rnb_sql.sql.dialect import Sql

@@ -15,12 +15,10 @@ from rnb_sql.fairness.gaps import reference_code
 from rnb_sql.fairness.remaking import Remaking
 from rnb_sql.fairness.remedy import MAX_GAP, Remedy
 from rnb_sql.fairness.results import Audit, FrontierPoint, Mitigation
-from rnb_sql.scorecard.card import Scorecard
+from rnb_sql.scorecard.card import MITIGATED, REBASED, Scorecard
 from rnb_sql.scorecard.spec import Spec, read_spec
 from rnb_sql.scoring.mismatch import check_match
 from rnb_sql.scoring.outcome import Labelled, label, totals
-
-_MITIGATED = "Mitigated: "
 
 
 def mitigate(
@@ -57,7 +55,7 @@ def _mitigated(
         fairer, steps = with_fields(card, spec=spec), []
     else:
         raise RnbError("The spec has no new rule, so there is nothing to do. Add rules, or leave --spec out to search.")
-    steps = [_MITIGATED + step for step in [*work.rule_steps(spec), *steps] or ["fitted again."]]
+    steps = [MITIGATED + step for step in [*work.rule_steps(spec), *steps] or ["fitted again."]]
     fairer = _with_absent_roles(fairer, spec, measured.table).with_steps(*steps)
     remarks = [f"{plan}." if plan else ON_TRAINING_ROWS, *(_undone(card) if is_fitted else ())]
     if plan and card.training.rows != sum(totals(work.training).rows):
@@ -97,12 +95,12 @@ def _with_absent_roles(card: Scorecard, asked: Spec, table: Table) -> Scorecard:
 def _undone(card: Scorecard) -> list[str]:
     """A new fit starts from the spec, which holds rules but not what else was done to the weights."""
     remarks = []
-    if any(step.startswith(_MITIGATED) for step in card.training.steps):
+    if any(step.startswith(MITIGATED) for step in card.training.steps):
         remarks.append(
             "The earlier mitigation's rules are kept, but any search, balancing or reweighing is not. "
             "To narrow the gaps of two columns at once, cross them in --group."
         )
-    if any("to a base rate" in step for step in card.training.steps):
+    if any(REBASED in step for step in card.training.steps):
         remarks.append("The earlier model's base rate is not kept. Move the intercept again with rnb refit.")
     return remarks
 

@@ -11,7 +11,7 @@ from rnb_sql.scorecard.card import Outcome
 from rnb_sql.scorecard.rules import Condition
 from rnb_sql.scorecard.values import NUMERIC, level_text
 from rnb_sql.scoring.conditions import all_hold
-from rnb_sql.scoring.levels import read_as
+from rnb_sql.scoring.forms import read_as
 from rnb_sql.scoring.outcome import Labelled
 from rnb_sql.sql.dialect import Sql, fill
 from rnb_sql.sql.expressions import case

@@ -4,8 +4,9 @@ from rnb_sql.evaluation.groups import Grouping
 from rnb_sql.evaluation.scored import carried
 from rnb_sql.fairness.results import FeatureGap, ScoreGap
 from rnb_sql.scorecard.card import Scorecard
+from rnb_sql.scoring.columns import needed_columns
 from rnb_sql.scoring.outcome import Labelled
-from rnb_sql.scoring.scores import brief_scores_query, needed_columns
+from rnb_sql.scoring.scores import brief_scores_query
 from rnb_sql.sql.templates import subquery
 
 

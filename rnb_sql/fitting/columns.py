@@ -13,7 +13,7 @@ from rnb_sql.binning.tally import Ints, Tally
 from rnb_sql.engines.table import Table
 from rnb_sql.scorecard.binning import Binning
 from rnb_sql.scorecard.values import MISSING_WORDS, NUMERIC, Stored, level_text, parse_number
-from rnb_sql.scoring.levels import comparable_form, read_as
+from rnb_sql.scoring.forms import comparable_form, read_as
 from rnb_sql.sql.dialect import Sql
 from rnb_sql.sql.expressions import case
 

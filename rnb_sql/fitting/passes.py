@@ -57,7 +57,8 @@ class Passes:
 @contextmanager
 def passes_over(rows: Labelled, totals: Totals, sample: Sample, terms: Sequence[Term]) -> Iterator[Passes]:
     packing = Packing.of([term.binnings for term in terms], rows.table, sum(totals.rows))
-    query = packing.coded_query(rows.table, [(rows.y, "y"), *([(rows.weight, "w")] if rows.weight else [])])
+    likely = [np.bincount(term.slots, minlength=term.size).astype(np.float64) for term in terms]
+    query = packing.coded_query(rows.table, [(rows.y, "y"), *([(rows.weight, "w")] if rows.weight else [])], likely)
     if sample.is_whole:  # read only once, for the counts
         yield Passes(rows, totals, sample.unit, packing, subquery(query))
     else:

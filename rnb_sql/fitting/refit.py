@@ -15,7 +15,7 @@ from rnb_sql.fitting.sample import Sample
 from rnb_sql.fitting.terms import Term, binned_term, choice_for, crossed_term, term_of
 from rnb_sql.messages import notes
 from rnb_sql.scorecard.binning import MANY_VALUES, Binning
-from rnb_sql.scorecard.card import LeftOut, Scorecard
+from rnb_sql.scorecard.card import MITIGATED, REBASED, LeftOut, Scorecard
 from rnb_sql.scorecard.file import model_version
 from rnb_sql.scorecard.spec import Spec
 from rnb_sql.scorecard.values import MISSING_WORDS, NUMERIC, parse_code
@@ -47,7 +47,7 @@ def refit(card: Scorecard, table: Table, drop: Sequence[str], new_bins: bool) ->
     left_out = [*card.training.left_out, *problem.left_out, *(LeftOut(name, "dropped") for name in dropped)]
     problem.left_out = list({each.column: each for each in left_out}.values())
     for step in card.training.steps:
-        if not step.startswith("Refitted"):
+        if step.startswith(MITIGATED) or REBASED in step:
             notes.warning("Not carried over from the earlier model: %s", step)
     return solve(problem).with_steps(
         f"Refitted from model {model_version(card)}, with {'new' if new_bins else 'its'} bins."
@@ -80,7 +80,7 @@ def moved_intercept(card: Scorecard, rows: Labelled, base_rate: float | None) ->
     bands = replace(card.training.scores, cuts=tuple(cut + moved for cut in card.training.scores.cuts))
     result = replace(card, intercept=intercept, training=replace(card.training, scores=bands))
     nearest = " as nearly as whole points allow" * card.scale.whole_points
-    step_text = f"the intercept was moved{nearest} to a base rate of {base_rate:.4%}"
+    step_text = f"the intercept was moved{nearest} {REBASED} of {base_rate:.4%}"
     return result.with_steps(f"Refitted from model {model_version(card)}: {step_text}.")
 
 

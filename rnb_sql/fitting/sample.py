@@ -1,7 +1,9 @@
 """The bounded sample that cuts are chosen from and that starts the weight fit. A small table is its own sample."""
 
 import math
+import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -57,7 +59,8 @@ def draw(rows: Labelled, totals: Totals, names: Sequence[str], id: str | None) -
     if is_whole and tuple(np.bincount(y, minlength=2)) != totals.rows:
         raise changed(rows)
     weights = drawn.column(1).cast(pa.float64()).to_numpy()
-    encoded = [encode(cells, rows.table.stored(name)) for name, cells in zip(names, drawn.columns[3:])]
+    with ThreadPoolExecutor(os.cpu_count()) as workers:
+        encoded = list(workers.map(encode, drawn.columns[3:], map(rows.table.stored, names)))
     content = _mixed([y, *(codes for _, codes in encoded)])
     order = np.lexsort((weights, content))
     y, unit = y[order], _evidence_unit(weights[order])

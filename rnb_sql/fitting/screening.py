@@ -105,7 +105,8 @@ def _confined(own: Floats, other: Floats) -> bool:
 def fingerprint(column: Column, is_category: bool) -> bytes:
     """Equal for two columns that sort the rows into the same values, whatever those are called."""
     codes, counts = column.codes, column.tally.counts
-    if is_category or len(counts) <= 3:
+    repeats = len(counts) <= len(codes)  # any two columns whose values never repeat would sort the rows alike
+    if (is_category and repeats) or len(counts) <= 3:
         first_row = np.full(len(counts), len(codes), dtype=np.int32)
         first_row[codes[::-1]] = np.arange(len(codes) - 1, -1, -1)
         codes = first_row[codes]

@@ -21,12 +21,12 @@ from rnb_sql.scorecard.values import (
     level_text,
     number_text,
 )
+from rnb_sql.scoring.columns import needed_columns
 from rnb_sql.scoring.conditions import condition_binning
 from rnb_sql.scoring.explain import explain, with_key
+from rnb_sql.scoring.forms import UNREADABLE, comparable_form, read_as
 from rnb_sql.scoring.inputs import Inputs
-from rnb_sql.scoring.levels import UNREADABLE, comparable_form, read_as
 from rnb_sql.scoring.reasons import REASONS
-from rnb_sql.scoring.scores import needed_columns
 from rnb_sql.sql.dialect import Sql
 from rnb_sql.sql.names import Aliases
 

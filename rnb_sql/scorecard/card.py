@@ -16,6 +16,9 @@ from rnb_sql.scorecard.spec import ScaleSpec, Spec
 
 T = TypeVar("T")
 Count = Annotated[float, Meta(ge=0)]  # a sum of row weights
+# Words that mark a training step whose effect a new fit does not keep
+MITIGATED = "Mitigated: "
+REBASED = "to a base rate"
 
 
 class Level(Record, frozen=True):

@@ -44,9 +44,14 @@ class Packing:
                 pack.append(index)
         return cls(features, packs)
 
-    def coded_query(self, source: Source, extra: Sequence[tuple[Sql, str]]) -> Sql:
-        """A row for each row of the source: `extra` expressions over `t`, then `code_1`, `code_2` and so on."""
+    def coded_query(self, source: Source, extra: Sequence[tuple[Sql, str]], likely: Sequence[Floats] = ()) -> Sql:
+        """A row for each row of the source: `extra` expressions over `t`, then `code_1`, `code_2` and so on.
+
+        `likely` is how each feature's rows are expected to fall among its slots.
+        """
         inputs = Inputs(source, Aliases(source.dialect))
+        for binnings, rows in zip(self.features, likely):
+            inputs.expect(binnings, rows.tolist())
         columns = [(inputs.read(expression, f"extra_{alias}"), Sql(alias)) for expression, alias in extra]
         codes = [inputs.slot([binning for index in pack for binning in self.features[index]]) for pack in self.packs]
         return render(source.dialect, "coded", source=source, extra=columns, codes=codes, inputs=inputs.columns)

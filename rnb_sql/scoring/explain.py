@@ -7,7 +7,7 @@ from rnb_sql.engines.table import Table
 from rnb_sql.errors import RnbError
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.values import NUMERIC, level_text, parse_number
-from rnb_sql.scoring.reasons import REASONS
+from rnb_sql.scoring.reasons import REASON_COLUMNS
 from rnb_sql.scoring.scores import row_query
 from rnb_sql.sql.dialect import fill
 
@@ -61,7 +61,7 @@ def explain(card: Scorecard, table: Table, id: str | None, row: object) -> Balan
         id=key,
         evidence=tuple(sorted(evidence, key=lambda line: -abs(line.points))),
         initial_score=card.initial_score,
-        reasons=tuple(filter(None, (values[f"reason_{rank}"] for rank in range(1, REASONS + 1)))),
+        reasons=tuple(filter(None, (values[name] for name in REASON_COLUMNS))),
         decision=values.get("decision"),
         rule=values.get("rule"),
         **{

@@ -1,7 +1,6 @@
 """The first step of every query over a model: each column read once, under an alias."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from rnb_sql.scorecard.binning import Binning
 from rnb_sql.scoring.levels import LevelRule
@@ -24,17 +23,22 @@ class Inputs:
     def columns(self) -> list[tuple[Sql, Sql]]:
         return list(self._alias_of.items()) or [(Sql("1"), Sql("one"))]
 
+    def expect(self, binnings: Sequence[Binning], rows: Sequence[float]) -> None:
+        """Say how many rows are likely in each of a feature's slots, before any look-up of it."""
+        if len(binnings) == 1:
+            self._rules[id(binnings[0])] = LevelRule(self.source, binnings[0], rows)
+
     def read(self, expression: Sql, name: str) -> Sql:
         if expression not in self._alias_of:
             self._alias_of[expression] = self.source.dialect.identifier(self._aliases.claim(name))
         return fill("s.{}", self._alias_of[expression])
 
-    def lookup(self, binnings: Sequence[Binning], by_slot: Sequence[object], rows: Sequence[float] = ()) -> Sql:
+    def lookup(self, binnings: Sequence[Binning], by_slot: Sequence[object]) -> Sql:
         """What `by_slot` has for the row's slot of one column or of a crossed pair."""
         if len(binnings) > 1:
             return pick(self.source.dialect, self.slot(binnings), by_slot)
         rule = self._rule(binnings[0])
-        return replace(rule, rows=rows).lookup(self._value(rule), by_slot)
+        return rule.lookup(self._value(rule), by_slot)
 
     def slot(self, binnings: Sequence[Binning]) -> Sql:
         """The row's slot in the crossing of any number of columns, the last running fastest."""

@@ -6,7 +6,7 @@ from typing import Literal
 
 from rnb_sql.engines.table import Table
 from rnb_sql.errors import RnbError
-from rnb_sql.scoring.levels import comparable_form, read_as
+from rnb_sql.scoring.forms import comparable_form, read_as
 from rnb_sql.sql.dialect import Sql, fill
 from rnb_sql.sql.expressions import chunks
 from rnb_sql.sql.names import Aliases

@@ -11,7 +11,8 @@ from rnb_sql.scorecard.rules import Condition
 from rnb_sql.scorecard.spec import Spec
 from rnb_sql.scorecard.values import MISSING_WORDS, level_text, number_text, parse_answer, parse_number
 from rnb_sql.scoring.conditions import all_hold
-from rnb_sql.scoring.levels import LevelRule, comparable_form, read_as
+from rnb_sql.scoring.forms import comparable_form, read_as
+from rnb_sql.scoring.levels import LevelRule
 from rnb_sql.sql.dialect import Sql, fill
 from rnb_sql.sql.expressions import case
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.sql.dialect import Dialect, Sql, fill
-from rnb_sql.sql.expressions import greatest, pick
+from rnb_sql.sql.expressions import case, greatest, pick
 
 REASONS = 4
 REASON_COLUMNS = [f"reason_{rank}" for rank in range(1, REASONS + 1)]
@@ -38,10 +38,12 @@ class Reasons:
         ]
         return cls(dialect, keys, [feature.reason for feature, _ in reversed(able)])
 
-    def next_largest(self, keys: Sequence[Sql], below: Sql | None) -> Sql:
+    def next_largest(self, keys: Sequence[Sql], below: Sql | None, last: Sql | None) -> Sql:
+        """The largest of a group of keys that is below a limit. The group's `last` largest stands if it still is."""
         none = self.dialect.literal(NO_REASON)
         candidates = keys if below is None else [fill(self.dialect.if_less, key, below, none) for key in keys]
-        return greatest(self.dialect, [none, *candidates])
+        largest = greatest(self.dialect, [none, *candidates])
+        return largest if last is None else case([(f"{last} < {below}", last)], largest)
 
     def text(self, key: Sql) -> Sql:
         if not self.keys:

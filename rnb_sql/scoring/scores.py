@@ -1,58 +1,21 @@
 """The query that scores each row."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 from rnb_sql.errors import RnbError
 from rnb_sql.scorecard.card import Feature, Scorecard
 from rnb_sql.scorecard.file import model_version
-from rnb_sql.scorecard.values import Stored
+from rnb_sql.scoring.columns import FIXED_COLUMNS, TOTAL_COLUMNS, ScoreColumns, needed_columns
 from rnb_sql.scoring.conditions import all_hold
 from rnb_sql.scoring.inputs import Inputs
 from rnb_sql.scoring.reasons import NO_REASON, REASON_COLUMNS, REASONS, Reasons
-from rnb_sql.sql.dialect import Dialect, Sql, fill
+from rnb_sql.sql.dialect import Sql, fill
 from rnb_sql.sql.expressions import case, chunks, greatest, total
 from rnb_sql.sql.names import Aliases
 from rnb_sql.sql.source import Source
 from rnb_sql.sql.templates import render
 
-_TOTAL_COLUMNS = ["probability", "score", "evidence_for", "evidence_against"]
-_FIXED_COLUMNS = [*_TOTAL_COLUMNS, *REASON_COLUMNS, "unseen", "model_version", "decision", "rule"]
 _LARGEST_LOG_ODDS = 700.0  # EXP raises an error on some engines soon after this
-
-
-@dataclass(frozen=True)
-class ScoreColumns:
-    """The names in the result. A kept column gives way to one of ours, as `input_<name>`."""
-
-    key: dict[str, str]  # from the name in the source, like `kept`
-    kept: dict[str, str]
-    points: list[str]
-    decisions: list[str]
-
-    @classmethod
-    def of(cls, card: Scorecard, dialect: Dialect, id: str | None, keep: Sequence[str]) -> "ScoreColumns":
-        aliases = Aliases(dialect, _FIXED_COLUMNS)
-        points = [aliases.claim(f"points_{feature.name}") for feature in card.features]
-        key = {id: aliases.claim_for_input(id)} if id else {}
-        kept = {name: aliases.claim_for_input(name) for name in dict.fromkeys(keep) if name != id}
-        decisions = ["decision"] * (card.spec.threshold is not None) + ["rule"] * bool(card.overrides)
-        return cls(key, kept, points, decisions)
-
-    @property
-    def in_order(self) -> list[str]:
-        ours = [*_TOTAL_COLUMNS, *self.points, *REASON_COLUMNS, "unseen", "model_version", *self.decisions]
-        return [*self.key.values(), *ours, *self.kept.values()]
-
-    def types(self, source: Source) -> dict[str, Stored]:
-        others: dict[str, Stored] = dict.fromkeys([*REASON_COLUMNS, "model_version", "rule"], "text")
-        others |= {alias: source.stored(name) for name, alias in (self.key | self.kept).items()}
-        return {name: others.get(name, "number") for name in self.in_order}
-
-
-def needed_columns(card: Scorecard) -> list[str]:
-    tested = (condition.column for rule in card.overrides for condition in rule.when)
-    return list(dict.fromkeys([*card.binnings(), *tested]))
 
 
 def scores_query(card: Scorecard, source: Source, id: str | None = None, keep: Sequence[str] = ()) -> Sql:
@@ -114,7 +77,7 @@ class _Scoring:
         source.require(needed_columns(card))
         self._card, self._source, self._dialect = card, source, source.dialect
         self._aliases = Aliases(
-            source.dialect, [*_FIXED_COLUMNS, "rnb_evidence", "rnb_one", *points, *(alias for _, alias in kept)]
+            source.dialect, [*FIXED_COLUMNS, "rnb_evidence", "rnb_one", *points, *(alias for _, alias in kept)]
         )
         self._inputs = Inputs(source, self._aliases)
         self._places = 0
@@ -151,11 +114,9 @@ class _Scoring:
     def totals(self) -> list[tuple[Sql, str]]:
         values = [self._probability(), self._score]
         # Sums of absolute values need no CASE, and are exact where all the points have one sign.
-        size = self._add(
-            "totals", total([fill(self._dialect.magnitude, points) for points in self.points]), "evidence_size"
-        )
+        size = self._add("totals", total([fill("ABS({})", points) for points in self.points]), "evidence_size")
         values += [fill("(({} {} {}) / 2)", self._evidence, sign, size) for sign in "+-"]
-        return list(zip(values, _TOTAL_COLUMNS))
+        return list(zip(values, TOTAL_COLUMNS))
 
     def slots(self) -> list[Sql]:
         return [self._add("points", self._inputs.slot(feature.binnings), "slot") for feature in self._card.features]
@@ -165,8 +126,8 @@ class _Scoring:
         return [*self._reasons(), (self._unseen(), "unseen"), (version, "model_version"), *self.decision()]
 
     def _points(self, feature: Feature, name: str) -> Sql:
-        rows = feature.by_slot(lambda level: level.rows, 0.0)
-        return self._add("points", self._inputs.lookup(feature.binnings, feature.slot_points(), rows), name, True)
+        self._inputs.expect(feature.binnings, feature.by_slot(lambda level: level.rows, 0.0))
+        return self._add("points", self._inputs.lookup(feature.binnings, feature.slot_points()), name, claimed=True)
 
     def _unseen(self) -> Sql:
         flags = [
@@ -186,14 +147,15 @@ class _Scoring:
                 tops.append(self._add("totals", top, f"top_key_{rank + 1}"))
         else:
             keys = [self._add("totals", key, f"key_{place}") for place, key in enumerate(reasons.keys, 1)]
+            groups = chunks(keys, self._dialect.reason_keys) or [[]]
+            bests: Sequence[Sql | None] = [None] * len(groups)
             for rank in range(1, REASONS + 1):
-                parts = [
-                    reasons.next_largest(part, tops[-1] if tops else None)
-                    for part in chunks(keys, self._dialect.most_cases) or [[]]
+                found = [
+                    reasons.next_largest(group, tops[-1] if tops else None, best) for group, best in zip(groups, bests)
                 ]
-                if len(parts) > 1:
-                    parts = [self._add(f"reason_{rank}_parts", part, "top_key_part") for part in parts]
-                tops.append(self._add(f"reason_{rank}", greatest(self._dialect, parts), f"top_key_{rank}"))
+                if len(groups) > 1:
+                    bests = found = [self._add(f"reason_{rank}_groups", each, f"group_key_{rank}") for each in found]
+                tops.append(self._add(f"reason_{rank}", greatest(self._dialect, found), f"top_key_{rank}"))
         return list(zip(map(reasons.text, tops), REASON_COLUMNS))
 
     def decision(self) -> list[tuple[Sql, str]]:

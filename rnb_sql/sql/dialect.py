@@ -50,7 +50,6 @@ class Dialect:
 
     # Expressions
     modulo: str = "({} % {})"
-    magnitude: str = "ABS({})"
     if_less: str = "CASE WHEN {0} < {1} THEN {0} ELSE {2} END"  # or else anything up to {2}, which is positive
     logarithm: str = "LN"
     substring: str = "SUBSTR({}, {}, {})"
@@ -74,6 +73,7 @@ class Dialect:
     # What stops a planner from computing a column again at each use
     fence: Literal["", "lateral", "apply", "offset", "unnest", "hint"] = ""
     reasons_form: Literal["greatest", "subquery"] = "greatest"
+    reason_keys: int = 10_000  # in a group, which is ranked again only when it held the last reason
     long_form: Literal["cross join", "union"] = "cross join"
     nth_row: str = "LIMIT 1 OFFSET {}"
     first_rows: str = "LIMIT {}"

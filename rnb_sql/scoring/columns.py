@@ -1,0 +1,48 @@
+"""The columns that scoring reads, and those that it gives."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rnb_sql.scorecard.card import Scorecard
+from rnb_sql.scorecard.values import Stored
+from rnb_sql.scoring.reasons import REASON_COLUMNS
+from rnb_sql.sql.dialect import Dialect
+from rnb_sql.sql.names import Aliases
+from rnb_sql.sql.source import Source
+
+TOTAL_COLUMNS = ["probability", "score", "evidence_for", "evidence_against"]
+FIXED_COLUMNS = [*TOTAL_COLUMNS, *REASON_COLUMNS, "unseen", "model_version", "decision", "rule"]
+
+
+@dataclass(frozen=True)
+class ScoreColumns:
+    """The names in the result. A kept column gives way to one of ours, as `input_<name>`."""
+
+    key: dict[str, str]  # from the name in the source, like `kept`
+    kept: dict[str, str]
+    points: list[str]
+    decisions: list[str]
+
+    @classmethod
+    def of(cls, card: Scorecard, dialect: Dialect, id: str | None, keep: Sequence[str]) -> "ScoreColumns":
+        aliases = Aliases(dialect, FIXED_COLUMNS)
+        points = [aliases.claim(f"points_{feature.name}") for feature in card.features]
+        key = {id: aliases.claim_for_input(id)} if id else {}
+        kept = {name: aliases.claim_for_input(name) for name in dict.fromkeys(keep) if name != id}
+        decisions = ["decision"] * (card.spec.threshold is not None) + ["rule"] * bool(card.overrides)
+        return cls(key, kept, points, decisions)
+
+    @property
+    def in_order(self) -> list[str]:
+        ours = [*TOTAL_COLUMNS, *self.points, *REASON_COLUMNS, "unseen", "model_version", *self.decisions]
+        return [*self.key.values(), *ours, *self.kept.values()]
+
+    def types(self, source: Source) -> dict[str, Stored]:
+        others: dict[str, Stored] = dict.fromkeys([*REASON_COLUMNS, "model_version", "rule"], "text")
+        others |= {alias: source.stored(name) for name, alias in (self.key | self.kept).items()}
+        return {name: others.get(name, "number") for name in self.in_order}
+
+
+def needed_columns(card: Scorecard) -> list[str]:
+    tested = (condition.column for rule in card.overrides for condition in rule.when)
+    return list(dict.fromkeys([*card.binnings(), *tested]))
