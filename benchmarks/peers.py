@@ -29,14 +29,14 @@ def sklearn_pipeline(rows):
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import KBinsDiscretizer, TargetEncoder
 
-    # Each kind of column keeps its own type: one array of objects for them all is much slower.
-    numbers = make_pipeline(SimpleImputer(strategy="median"), KBinsDiscretizer(10, encode="ordinal"), TargetEncoder())
+    # Set up to be quick. One array of objects for all the columns, a median, or lbfgs would each be much slower.
+    numbers = make_pipeline(SimpleImputer(), KBinsDiscretizer(10, encode="ordinal"), TargetEncoder())
     prepared = make_column_transformer(
         (numbers, list(rows.select_dtypes("number"))),
-        (TargetEncoder(), list(rows.select_dtypes("bool"))),
+        ("passthrough", list(rows.select_dtypes("bool"))),
         remainder=TargetEncoder(),
     )
-    return make_pipeline(prepared, LogisticRegression())
+    return make_pipeline(prepared, LogisticRegression(solver="newton-cholesky"))
 
 
 def additive_ebm(rows):
