@@ -206,3 +206,10 @@ def test_a_lone_nat_is_missing(loan_model, loan_book):
     assert loan_model.score(loan_book[:1].assign(usage=pd.NaT)).equals(
         loan_model.score(loan_book[:1].assign(usage=np.nan))
     )
+
+
+def test_a_prepared_query_assumes_nothing_from_earlier_frames(loan_model):
+    rows = tables.loans(14_000, seed=8)
+    narrow = rows.dropna().sort_values("income")[:5_500]
+    for frame in (narrow, rows[:6_000], rows[:3], narrow[:1], rows[6_000:]):
+        oracle.assert_scores_match(loan_model.card, frame, loan_model.score(frame, allow_mismatch=True))

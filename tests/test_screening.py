@@ -190,3 +190,10 @@ def test_a_file_with_too_many_features_is_refused_before_it_is_read(rnb, tmp_pat
     (path := tmp_path / "wide.csv").write_text(f"y,{names}\n" + f"1{',2' * 2001}\n" * 3)
     message = rnb.error("fit", path, "--target", "y", "--show-sql", "-o", tmp_path / "model.json")
     assert "2,001 features are over the limit" in message and "COPY" not in message
+
+
+def test_plain_takes_no_two_continuous_columns_for_copies():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"a": rng.random(40), "b": rng.random(40), "bad": rng.random(40) < 0.5})
+    model = rnb_sql.fit(frame.assign(twice=2 * frame.a), "bad", plain=True, method="naive")
+    assert [(each.column, each.reason) for each in model.card.training.left_out] == [("twice", "a copy of a")]

@@ -8,6 +8,7 @@ import statsmodels.api as sm
 
 import rnb_sql
 from rnb_sql.engines.duck import DuckEngine
+from rnb_sql.fitting import significance
 from rnb_sql.fitting.sample import MOST_ROWS
 from tests import tables
 
@@ -142,3 +143,12 @@ def test_many_columns_of_many_levels_fit_within_the_memory_limit():
     model = rnb_sql.fit(frame.assign(bad=rng.random(3000) < 0.3), target="bad", method="naive")
     last = model.levels.query("feature == 'c699'").set_index("level")
     assert (last.positives + last.negatives).to_dict() == frame.c699.value_counts().to_dict()
+
+
+def test_p_values_do_not_depend_on_how_they_are_batched(monkeypatch):
+    frame, options = tables.wide(900, 12)
+    at_once = rnb_sql.fit(frame, **options).features.p_value
+    monkeypatch.setattr(significance, "_MODELS_AT_ONCE", 5)
+    monkeypatch.setattr(significance, "_DESIGN_CELLS", 1_000)
+    assert at_once.between(1e-9, 0.99).sum() > 5
+    np.testing.assert_allclose(rnb_sql.fit(frame, **options).features.p_value, at_once, rtol=1e-5)

@@ -77,7 +77,9 @@ class Scoring(ModelBase):
                 columns = ScoreColumns.of(self.card, table.dialect, key, kept).types(table)
                 write_result(table.engine, query, columns, output)
                 return None
-            scores: pd.DataFrame = table.engine.arrow(query).to_pandas()
+            scores: pd.DataFrame = table.engine.arrow(query).to_pandas(
+                use_threads=not isinstance(table.engine, WarmEngine)
+            )
             if may_mismatch(len(scores), int(scores["unseen"].sum() or 0)):
                 check_match(self.card, table, allow_mismatch)
         if options.get("db") is None and not options.get("where") and hasattr(data, "iloc"):

@@ -1,4 +1,4 @@
-"""A DuckDB that stays open, for scoring a few rows at a time.
+"""A DuckDB that stays open, for small frames.
 
 Opening a database and planning a model's query cost a hundred times what one row does. So each thread keeps a
 connection with the query prepared, and the rows pass through a table in a transaction that is rolled back.
@@ -18,7 +18,8 @@ from rnb_sql.sql.dialect import Sql
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_MOST_ROWS = 5_000
+_MOST_ROWS = 100_000
+_OPTIMIZED_ROWS = 5_000  # with the optimizer, a prepared query is planned at each run, which pays from here
 _MOST_KEPT = 64  # tables and statements, after which the thread starts afresh
 _threads = threading.local()
 
@@ -30,13 +31,13 @@ def is_small_frame(data: Any) -> bool:
 class WarmEngine(DuckEngine):
     def __init__(self) -> None:
         super().__init__(duckdb.connect(config={"threads": 1}))
-        self.connection.execute("PRAGMA disable_optimizer")  # with it, a prepared query is planned at each run
         self.connection.execute("SET enable_progress_bar = false")
         self._process = os.getpid()
         self._tables: dict[pa.Schema, Sql] = {}
         self._columns: dict[Sql, dict[str, Stored]] = {}
-        self._prepared: dict[str, str] = {}
+        self._prepared: dict[tuple[str, bool], str] = {}
         self._holds_rows = False
+        self._optimizes = True
 
     @classmethod
     def of_this_thread(cls) -> "WarmEngine":
@@ -47,6 +48,9 @@ class WarmEngine(DuckEngine):
 
     def register(self, frame: Any) -> Sql:
         with self._running("-- read a frame"):
+            if self._optimizes != (optimizes := len(frame) >= _OPTIMIZED_ROWS):
+                self.connection.execute(f"PRAGMA {'enable' if optimizes else 'disable'}_optimizer")
+                self._optimizes = optimizes
             rows = self.connection.from_arrow(frame)
             if (name := self._tables.get(frame.schema)) is None:
                 rows.limit(0).create(name := Sql(f"frame_{len(self._tables)}"))
@@ -75,7 +79,7 @@ class WarmEngine(DuckEngine):
     def _statement(self, sql: str) -> str:
         if not sql.startswith("WITH"):
             return sql
-        if sql not in self._prepared:
+        if (key := (sql, self._optimizes)) not in self._prepared:
             self.connection.execute(f"PREPARE query_{len(self._prepared)} AS {sql}")
-            self._prepared[sql] = f"EXECUTE query_{len(self._prepared)}"
-        return self._prepared[sql]
+            self._prepared[key] = f"EXECUTE query_{len(self._prepared)}"
+        return self._prepared[key]

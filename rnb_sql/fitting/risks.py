@@ -10,7 +10,7 @@ import pyarrow as pa
 from rnb_sql.binning.merging import Cells, monotone_runs
 from rnb_sql.binning.shrinkage import prior_rows
 from rnb_sql.binning.tally import Floats
-from rnb_sql.engines.duck import DuckEngine
+from rnb_sql.engines.warm import WarmEngine
 from rnb_sql.fitting.terms import Term
 from rnb_sql.scorecard.spec import Spec
 from rnb_sql.sql.templates import render
@@ -44,7 +44,7 @@ def estimate_risks(terms: Sequence[Term], counts: Sequence[Floats], spec: Spec) 
         "prior": np.concatenate(priors),
         "silent": np.concatenate(silent),
     }
-    with closing(DuckEngine.open()) as local:
+    with closing(WarmEngine.of_this_thread()) as local:
         found: Floats = np.array(
             local.rows(render(local.dialect, "risks", counts=local.register(pa.table(levels)), plain=spec.plain))
         )

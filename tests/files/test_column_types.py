@@ -127,3 +127,12 @@ def test_where_and_keep_on_numbers_with_a_stray(book, model, save):
 def test_ids_come_back_unchanged(ids, rnb, book, model_file, save):
     lines = rnb("score", model_file, save(as_csv(book[:2].assign(id=ids)))).stdout.splitlines()
     assert [line.split(",")[0] for line in lines[1:]] == ids
+
+
+@pytest.mark.parametrize(
+    ("cell", "kept"), [("1_000", "1_000"), ("12345678901234567", "12345678901234567"), ("1e20", 1e20), ("NaN", None)]
+)
+def test_a_late_cell_that_duckdb_would_cast_is_not_taken_on_trust(cell, kept, book, model, save):
+    rows = book.sample(3000, replace=True, random_state=0).assign(extra=["0.5"] * 2999 + [cell])
+    found = model.score(save(as_csv(rows)), keep="extra").extra
+    assert found.isna().iloc[-1] if kept is None else found.iloc[-1] == kept

@@ -70,3 +70,9 @@ def test_scores_from_another_engine_reach_a_file(book, model, scores, tmp_path):
     book.to_sql("loans", connection := sqlite3.connect(":memory:"), index=False)
     model.score("loans", tmp_path / "scores.parquet", db=connection)
     assert list(pd.read_parquet(tmp_path / "scores.parquet").score) == pytest.approx(list(scores.score), abs=1e-9)
+
+
+def test_only_scores_go_to_standard_output(rnb, book, save, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert "Only scores" in rnb.error("fit", save(as_csv(book)), "--target", "bad", "-o", "-")
+    assert not (tmp_path / "-").exists()
