@@ -9,6 +9,7 @@ DUCKDB = Dialect(
     "duckdb",
     "duckdb",
     to_text='(CAST({} AS VARCHAR) COLLATE "binary")',
+    try_double="CASE WHEN NOT regexp_matches({0}, '_|[+]-') THEN TRY_CAST({0} AS DOUBLE) END",  # it casts 1_0 and +-1
     row_hash="CAST(hash({}) >> 1 AS BIGINT)",
     array_item="[{items}][{index} + 1]",
     text_map="MAP([{keys}], [{items}])[{value}]",

@@ -29,6 +29,9 @@ def column(save, cells, expected=None, sep=",", **options):
         ("7", "7.4", "number", [7, 7.4]),
         ("7", "10 or more", "text", ["7", "10 or more"]),
         ("1.50", "18_24", "text", ["1.50", "18_24"]),
+        ("1.50", "+-1", "text", ["1.50", "+-1"]),
+        ("1.5", "0000000000000000030", "number", [1.5, 30]),
+        ("1.5", "1000000000000000", "text", ["1.5", "1000000000000000"]),
         ("16", "0x10", "text", ["16", "0x10"]),
         ("2134", "02134", "text", ["2134", "02134"]),
         ("1", "+441234567890", "text", ["1", "+441234567890"]),
@@ -112,6 +115,13 @@ def test_a_row_scores_alone_as_in_a_batch(book, save):
 def test_a_point_is_a_stray_under_a_decimal_comma(book, model, save):
     rows = book[:2].assign(income=["41200,5", "41200.5"], usage=0)
     assert list(model.score(save(as_csv(rows, sep=";")), decimal=",").unseen) == [0, 1]
+
+
+@pytest.mark.parametrize("cell", ["90_000", "+-900"])
+def test_text_that_only_duckdb_takes_for_a_number_scores_as_unseen(cell, book, model):
+    rows = book[:1].loc[[0, 0, 0]].assign(id=[0, 1, 2], income=[cell, "refused", "90000"])
+    odd, stray, number = model.score(rows, allow_mismatch=True).itertuples()
+    assert (odd.probability, odd.unseen) == (stray.probability, stray.unseen) == (odd.probability, number.unseen + 1)
 
 
 def test_where_and_keep_on_numbers_with_a_stray(book, model, save):

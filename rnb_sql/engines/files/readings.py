@@ -16,7 +16,7 @@ _TRIMMED = fill("trim({}, {})", CELL, DUCKDB.literal(BLANKS))
 _DAY = r"[0-9]{4}[-/][0-9]{1,2}[-/][0-9]{1,2}"
 _TIME = r"(?:[ T][0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:[.][0-9]+)?)?(?:Z|[-+][0-9:]{2,5})?)?"
 _INFINITY = f"{_GAP}(?i:[-+]?inf(?:inity)?){_GAP}"
-_LONG_DIGITS = f"{_GAP}[-+]?[0-9]{{16,}}{_GAP}"  # more than a double holds exactly
+_LONG_DIGITS = f"{_GAP}[-+]?0*[1-9][0-9]{{15,}}{_GAP}"  # more than a double holds exactly
 _PHONE = f"{_GAP}[+][0-9]{{8,}}{_GAP}"
 
 
@@ -50,9 +50,9 @@ _NOTHING_YET = Reading(TEXT.sql, is_text=True, news=".")  # only words for missi
 _BARE_INTEGER = Reading(
     fill("CASE WHEN CAST({0} AS VARCHAR) = {1} THEN {0} END", _CAST, CELL), cast=fill("TRY_CAST({} AS BIGINT)", CELL)
 )
-# The tests keep out what DuckDB would also cast: inf, nan, more digits than a double holds, and 1_000.
+# The tests keep out what DuckDB would also cast: inf, nan, more digits than a double holds, 1_000 and +-1.
 _BARE_NUMBER = Reading(
-    fill("CASE WHEN {0} BETWEEN -1e15 AND 1e15 AND NOT contains({1}, '_') THEN {0} END", _CAST, CELL),
+    fill("CASE WHEN abs({0}) < 1e15 AND NOT contains({1}, '_') AND NOT contains({1}, '+-') THEN {0} END", _CAST, CELL),
     cast=fill("TRY_CAST({} AS DOUBLE)", CELL),
 )
 _BARE_BOOLEAN = Reading(fill("CASE lower({}) WHEN 'true' THEN true WHEN 'false' THEN false END", CELL))

@@ -141,8 +141,9 @@ class TextTable:
                 if len(row.cells) == layout.width:
                     yield row
                 elif not row.is_blank:
+                    fields = "1 field" if len(row.cells) == 1 else f"{len(row.cells)} fields"
                     raise RnbError(
-                        f"Line {row.line} of {name} has {len(row.cells)} fields, but the table has {layout.width} "
+                        f"Line {row.line} of {name} has {fields}, but the table has {layout.width} "
                         f"columns. Correct or delete the line, and put quotes around any value that holds "
                         f"{layout.delimiter!r}. If that is not the separator, give --delimiter."
                     )
