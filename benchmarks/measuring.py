@@ -19,10 +19,7 @@ def measuring(bench):
         "scikit-learn's predict and metrics",
         seconds(lambda: _sklearn_metrics(pipeline, bench.data)),
     )
-    few, group = (
-        bench.head(_AUDIT_ROWS),
-        next(name for name, binning in model.card.binnings().items() if binning.stored == "boolean"),
-    )
+    few, group = bench.head(_AUDIT_ROWS), bench.group
     ours = seconds(lambda: model.audit(few, group, threshold=_THRESHOLD))
     race(
         f"`audit` with intervals, {_AUDIT_ROWS:,} rows",

@@ -6,69 +6,24 @@ All the parts take about 40 minutes on two cores, 12 GB of memory and 8 GB of di
 import argparse
 import logging
 import os
-import pickle
 import platform
 import sys
 import tempfile
-from functools import cached_property
 from pathlib import Path
 
 import duckdb
 import pandas as pd
 
 import rnb_sql
-from benchmarks import measuring, postgres
+from benchmarks.bench import PEERS, Bench
+from benchmarks.commands import commands
+from benchmarks.measuring import measuring
 from benchmarks.peers import features_of, fit_peer
+from benchmarks.postgres import postgres
 from benchmarks.tables import write_table
 from benchmarks.timing import RACE_COLUMNS, RNB, heading, outlasts, process, race, row, seconds
 
 _PATIENCE = 12  # times our own time
-PEERS = ("optbinning", "scikit-learn")
-ROLES = {"target": "bad", "id": "id", "exclude": ["true_p"]}
-FLAGS = ("--target", "bad", "--id", "id", "--exclude", "true_p")
-
-
-class Bench:
-    """The main table and the models fitted on it, each made when a part first needs it."""
-
-    def __init__(self, folder, data, rows):
-        self.folder = folder
-        self.data = data or write_table(folder / f"table_{rows}_30.parquet", rows)
-        self.rows = duckdb.read_parquet(str(self.data)).shape[0]
-        self.model_file = folder / "model.json"
-
-    def fit_command(self, data, *flags, repeats=1):
-        return process(RNB, "fit", data, *FLAGS, *flags, "-o", self.folder / "other.json", repeats=repeats)
-
-    def fit_process(self, peer, data, out="other.pickle"):
-        return process(sys.executable, "-m", "benchmarks.peers", peer, data, self.folder / out)
-
-    def head(self, rows, suffix=".parquet"):
-        path = self.folder / f"head_{rows}{suffix}"
-        if not path.exists():
-            duckdb.execute(f"COPY (FROM read_parquet(?) LIMIT {rows}) TO '{path}'", [str(self.data)])
-        return path
-
-    @cached_property
-    def fits(self):
-        ours = process(RNB, "fit", self.data, *FLAGS, "-o", self.model_file, repeats=3)
-        return {"rnb-sql": ours, **{peer: self.fit_process(peer, self.data, f"{peer}.pickle") for peer in PEERS}}
-
-    @cached_property
-    def model(self):
-        (model := rnb_sql.fit(self.data, **ROLES)).save(self.model_file)
-        return model
-
-    def peer(self, name):
-        assert self.fits
-        return pickle.loads((self.folder / f"{name}.pickle").read_bytes())
-
-    @cached_property
-    def database(self):
-        with duckdb.connect(path := self.folder / "main.duckdb") as connection:
-            connection.execute("CREATE OR REPLACE TABLE loans AS FROM read_parquet(?)", [str(self.data)])
-        self.model.deploy("loans", db=path, name="risk")
-        return path
 
 
 def fitting(bench):
@@ -141,7 +96,7 @@ def sources(bench):
         parquet,
     )
     frame = pd.read_parquet(bench.data)
-    race("`fit` from a pandas frame", seconds(lambda: rnb_sql.fit(frame, **ROLES)), "from Parquet", parquet)
+    race("`fit` from a pandas frame", seconds(lambda: rnb_sql.fit(frame, **bench.roles)), "from Parquet", parquet)
     out = bench.folder / "scores.parquet"
     scored = process(RNB, "score", bench.model_file, bench.data, "-o", out)
     copied = process(sys.executable, "-c", f"import duckdb; duckdb.sql(\"COPY (FROM '{out}') TO '{out}.parquet'\")")
@@ -152,11 +107,11 @@ def small(bench):
     heading("Small inputs", *RACE_COLUMNS)
     for count in (1_000, 20_000):
         frame = pd.read_parquet(bench.head(count))
-        rows, ours = features_of(frame), seconds(lambda frame=frame: rnb_sql.fit(frame, **ROLES), 5)
+        rows, ours = features_of(frame), seconds(lambda frame=frame: rnb_sql.fit(frame, **bench.roles), 5)
         for name in PEERS:
             theirs = seconds(lambda name=name, rows=rows, y=frame.bad: fit_peer(name, rows, y), 3)
             race(f"fit on {count:,} rows, warm", ours, name, theirs)
-    model, peers = rnb_sql.fit(frame, **ROLES), {name: fit_peer(name, rows, frame.bad) for name in PEERS}
+    model, peers = rnb_sql.fit(frame, **bench.roles), {name: fit_peer(name, rows, frame.bad) for name in PEERS}
     for count in (1, 1_000, 20_000):
         some = rows[:count]
         ours = seconds(lambda some=frame[:count]: model.score(some), 21)
@@ -213,7 +168,7 @@ def memory(bench):
 
 PARTS = {
     part.__name__: part
-    for part in (fitting, scoring, sources, small, shapes, per_bin, memory, measuring.measuring, postgres.postgres)
+    for part in (fitting, scoring, sources, small, shapes, per_bin, memory, commands, measuring, postgres)
 }
 
 
