@@ -15,6 +15,7 @@ from rnb_sql.fairness.penalised import Contrasts, Search
 from rnb_sql.fairness.restating import Census
 from rnb_sql.fairness.results import Measure, Standing
 from rnb_sql.fitting.design import Rows
+from rnb_sql.fitting.threads import blas_threads_for
 from rnb_sql.fitting.weights import Weights
 from rnb_sql.messages import progress
 from rnb_sql.scorecard.card import Scorecard
@@ -44,7 +45,9 @@ class Goal:
         limits = {first * step / _LIMITS for step in range(_LIMITS)} | {self.max_gap}
         found = [weights]
         progress.info("Searching for a smaller gap")
-        for solution in search.frontier(sorted((limit for limit in limits if limit < first), reverse=True)):
+        with blas_threads_for(census.terms):
+            solutions = search.frontier(sorted((limit for limit in limits if limit < first), reverse=True))
+        for solution in solutions:
             intercept, effects = float(solution.parameters[0]), design.effects(solution.parameters)
             found.append(replace(weights, intercept=intercept, effects=effects, solution=solution))
         return found

@@ -15,6 +15,7 @@ from rnb_sql.binning.tally import Floats, Ints, summed
 from rnb_sql.fairness.gaps import FEW, OUTCOMES
 from rnb_sql.fairness.results import Measure
 from rnb_sql.fitting.design import Design, Rows, probability
+from rnb_sql.fitting.likelihood import indicator_matrix
 from rnb_sql.fitting.newton import Solution
 
 _AIM = 0.9  # of a limit, so that most rounds end within it
@@ -75,8 +76,8 @@ class Search:
     def __init__(self, design: Design, start: Solution, rows: Rows, contrasts: Contrasts, boundary: float) -> None:
         self._design, self._start, self._rows, self._contrasts = design, start, rows, contrasts
         self._boundary, self._total = boundary, rows.weights.sum()
-        self._starts = np.cumsum([1, *(len(block.basis) for block in design.blocks)])
-        self._members = _membership(rows, self._starts)
+        sizes = [len(block.basis) for block in design.blocks]
+        self._starts, self._members = np.cumsum([1, *sizes]), indicator_matrix(rows, sizes)
         self._shares = rows.weights / self._total
         self._scaling = _scaling(start.covariance * self._total, design.non_negative)
         # Measuring the loss from the ordinary fit's own probabilities keeps that fit the optimum on a sample too.
@@ -148,14 +149,6 @@ class Search:
         """The decisions and the scores' spread. Were the step's width fixed, flat scores would seem to have no gap."""
         spread = float(self._shares @ (log_odds - self._shares @ log_odds) ** 2 + 1e-12) ** 0.5
         return probability((log_odds - self._boundary) / (width * spread)), spread
-
-
-def _membership(rows: Rows, starts: Ints) -> csr_array:
-    """A 1 for the intercept and for each slot that a row is in. One product with it beats a pass for each term."""
-    columns = [np.zeros(len(rows.y), np.int32), *(slots + int(start) for slots, start in zip(rows.slots, starts))]
-    places = np.column_stack(columns).astype(np.int32, copy=False).ravel()
-    ends = np.arange(0, len(places) + 1, len(columns), dtype=np.int32)
-    return csr_array((np.ones(len(places)), places, ends), shape=(len(rows.y), starts[-1]))
 
 
 def _scaling(covariance: Floats, bounded: np.ndarray) -> Floats:

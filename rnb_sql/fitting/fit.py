@@ -18,6 +18,7 @@ from rnb_sql.fitting.passes import Passes, passes_over
 from rnb_sql.fitting.risks import Risks, estimate_risks
 from rnb_sql.fitting.sample import Sample, changed, draw
 from rnb_sql.fitting.terms import Term, binned_term
+from rnb_sql.fitting.threads import blas_threads_for
 from rnb_sql.messages import progress
 from rnb_sql.scorecard.card import LeftOut, Scorecard, Training
 from rnb_sql.scorecard.spec import Spec
@@ -87,7 +88,7 @@ def solve(problem: Problem) -> Scorecard:
 
         progress.info("Fitting the weights")
         weights = fit_weights(problem.terms, risks, problem.sample, problem.spec, passes)
-    return scorecard(problem, risks, weights)
+        return scorecard(problem, risks, weights)
 
 
 @contextmanager
@@ -99,7 +100,8 @@ def counted(problem: Problem) -> Iterator[tuple[list[Risks], Passes]]:
             passes = stack.enter_context(passes_over(problem.rows, problem.totals, problem.sample, problem.terms))
             counts = passes.counts()
         _check_counts(problem, counts)
-        yield estimate_risks(problem.terms, counts, problem.spec), passes
+        with blas_threads_for(problem.terms):
+            yield estimate_risks(problem.terms, counts, problem.spec), passes
 
 
 def scorecard(problem: Problem, risks: Sequence[Risks], weights: "Weights") -> Scorecard:
@@ -142,7 +144,8 @@ def _pairs(terms: list[Term], columns: dict[str, Column], sample: Sample, spec: 
 
     progress.info("Looking for pairs")
     risks = estimate_risks(terms, _sample_counts(terms, sample), spec)
-    return find_pairs(terms, columns, fit_weights(terms, risks, sample, spec, None), sample, spec)
+    with blas_threads_for(terms):
+        return find_pairs(terms, columns, fit_weights(terms, risks, sample, spec, None), sample, spec)
 
 
 def _sample_counts(terms: Sequence[Term], sample: Sample) -> list[Floats]:

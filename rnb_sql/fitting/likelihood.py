@@ -1,5 +1,6 @@
 """The logistic likelihood of rows in memory, as a function of a design's parameters."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Protocol
 
@@ -40,17 +41,21 @@ class WeightLikelihood:
             return -np.asarray(self._model.hessian(parameters, scale=1.0, observed=False))
 
 
-class Indicators:
-    """A column for the intercept and for each slot of each term, held sparse."""
+def indicator_matrix(rows: Rows, sizes: Sequence[int]) -> sparse.csr_array:
+    """A column for the intercept and for each slot of each term."""
+    starts = np.cumsum([1, *sizes])
+    columns = [np.zeros(len(rows.y), np.int32), *(slots + int(start) for slots, start in zip(rows.slots, starts))]
+    places = np.column_stack(columns).astype(np.int32, copy=False).ravel()
+    ends = np.arange(0, len(places) + 1, len(columns), dtype=np.int32)
+    return sparse.csr_array((np.ones(len(places)), places, ends), (len(rows.y), starts[-1]))
 
-    def __init__(self, rows: Rows, sizes: list[int]) -> None:
+
+class Indicators:
+    """The likelihood as a function of the intercept and of each slot's effect."""
+
+    def __init__(self, rows: Rows, sizes: Sequence[int]) -> None:
         self.rows = rows
-        starts = np.cumsum([1, *sizes])
-        places = np.column_stack(
-            [np.zeros(len(rows.y), np.int32), *(slots + np.int32(start) for slots, start in zip(rows.slots, starts))]
-        )
-        pointers = np.arange(0, places.size + 1, places.shape[1])
-        self._matrix = sparse.csr_array((np.ones(places.size), places.ravel(), pointers), (len(places), starts[-1]))
+        self._matrix = indicator_matrix(rows, sizes)
 
     @cached_property
     def _transposed(self) -> sparse.csr_array:

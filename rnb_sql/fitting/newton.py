@@ -13,7 +13,6 @@ from rnb_sql.fitting.design import Design
 
 _MOST_STEPS = 200
 _LARGEST_MOVE = 4.0  # of any level's effect in one step, in log odds
-_SMALL = 300  # parameters: up to here, waiting for the threads of scipy's own BLAS costs more than they save
 _SLOW = 0.2  # a step that is more than this share of the last calls for fresh curvature
 
 
@@ -74,12 +73,9 @@ def maximise(
 
 def inverse(information: Floats) -> Floats:
     try:
-        if len(information) > _SMALL:
-            return np.asarray(linalg.inv(information, assume_a="pos", check_finite=False))
-        root = np.linalg.inv(np.linalg.cholesky(information))
-        return np.asarray(root.T @ root)
+        return np.asarray(linalg.inv(information, assume_a="pos", check_finite=False))
     except np.linalg.LinAlgError:  # rounding took a collinear direction below zero
-        return np.linalg.inv(information + np.diag(np.diag(information)) * 1e-10)
+        return np.asarray(linalg.inv(information + np.diag(np.diag(information)) * 1e-10, check_finite=False))
 
 
 def _corrected(information: Floats, step: Floats, change: Floats) -> Floats:
