@@ -42,6 +42,7 @@ def column(save, cells, expected=None, sep=",", **options):
         ("NA", "EU", "text", ["NA", "EU"]),
         ("None", "", "text", ["None", None]),
         ("TRUE", " false", "boolean", [True, False]),
+        *(("true", word, "text", ["true", word]) for word in ("t", "no", "yes", "0")),
         ("true", "maybe", "text", ["true", "maybe"]),
         ("2024-01-31", "NA", "date", [date(2024, 1, 31), None]),
         ("2024-01-31", "2024-13-45", "text", ["2024-01-31", "2024-13-45"]),

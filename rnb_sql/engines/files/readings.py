@@ -48,14 +48,15 @@ TEXT = Reading(fill("NULLIF({}, '')", CELL), is_text=True, news="")
 NESTED = Reading(fill("TRY_CAST({} AS JSON)", CELL), news="")
 _NOTHING_YET = Reading(TEXT.sql, is_text=True, news=".")  # only words for missing so far, so any other cell is news
 _BARE_INTEGER = Reading(
-    fill("CASE WHEN CAST({0} AS VARCHAR) = {1} THEN {0} END", _CAST, CELL), cast=fill("TRY_CAST({} AS BIGINT)", CELL)
+    fill("CASE WHEN strlen({1}) = 1 OR CAST({0} AS VARCHAR) = {1} THEN {0} END", _CAST, CELL),
+    cast=fill("TRY_CAST({} AS BIGINT)", CELL),
 )
 # The tests keep out what DuckDB would also cast: inf, nan, more digits than a double holds, 1_000 and +-1.
 _BARE_NUMBER = Reading(
     fill("CASE WHEN abs({0}) < 1e15 AND NOT contains({1}, '_') AND NOT contains({1}, '+-') THEN {0} END", _CAST, CELL),
     cast=fill("TRY_CAST({} AS DOUBLE)", CELL),
 )
-_BARE_BOOLEAN = Reading(fill("CASE lower({}) WHEN 'true' THEN true WHEN 'false' THEN false END", CELL))
+_BARE_BOOLEAN = Reading(fill("CASE WHEN strlen({0}) > 3 THEN TRY_CAST({0} AS BOOLEAN) END", CELL))  # not t, no or 1
 
 
 def readings(cells: Collection[str], expected: Stored | None, decimal: str, is_key: bool) -> Iterator[Reading]:
