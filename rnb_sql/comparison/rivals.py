@@ -57,7 +57,7 @@ class Fetched:
     def predictions(self, method: str, threshold: float) -> tuple[pa.Table, float]:
         """The test rows in the layout of `Scored`, and the seconds that the fit took."""
         from sklearn.exceptions import ConvergenceWarning
-        from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
+        from threadpoolctl import threadpool_limits
 
         from rnb_sql.comparison.learners import learner, preparation
 

@@ -6,6 +6,7 @@ connection with the query prepared, and the rows pass through a table in a trans
 
 import os
 import threading
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import duckdb
@@ -13,13 +14,14 @@ import duckdb
 from rnb_sql.engines.duck import DuckEngine
 from rnb_sql.engines.engine import Row
 from rnb_sql.scorecard.values import Stored
-from rnb_sql.sql.dialect import Sql
+from rnb_sql.sql.dialect import Dialect, Sql
+from rnb_sql.sql.dialects import DUCKDB
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 _MOST_ROWS = 100_000
-_OPTIMIZED_ROWS = 5_000  # with the optimizer, a prepared query is planned at each run, which pays from here
+_OPTIMIZED_ROWS = 25_000  # with the optimizer, a prepared query is planned at each run, which pays from here
 _MOST_KEPT = 64  # tables and statements, after which the thread starts afresh
 _threads = threading.local()
 
@@ -29,6 +31,9 @@ def is_small_frame(data: Any) -> bool:
 
 
 class WarmEngine(DuckEngine):
+    # Without the optimizer each CTE is stored, and for few rows each further step costs more than it saves.
+    dialect = replace(DUCKDB, nests_steps=True, reason_keys=Dialect.reason_keys)
+
     def __init__(self) -> None:
         super().__init__(duckdb.connect(config={"threads": 1}))
         self.connection.execute("SET enable_progress_bar = false")

@@ -72,6 +72,7 @@ class Dialect:
     table_alias: str = "AS "
     # What stops a planner from computing a column again at each use
     fence: Literal["", "lateral", "apply", "offset", "unnest", "hint"] = ""
+    nests_steps: bool = False  # as subqueries, which are harder to read than CTEs
     reasons_form: Literal["greatest", "subquery"] = "greatest"
     reason_keys: int = 10_000  # in a group, which is ranked again only when it held the last reason
     long_form: Literal["cross join", "union"] = "cross join"

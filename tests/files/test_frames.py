@@ -10,6 +10,7 @@ import pytest
 import rnb_sql
 from rnb_sql import RnbError
 from tests.files.saving import read
+from tests.tables import wide
 
 HELD = {
     "objects": lambda frame: frame.astype(object),
@@ -34,6 +35,14 @@ HELD = {
 def test_any_frame_gives_the_same_scores(way, book, model, scores):
     found = model.score(HELD[way](book))
     assert (list(found.id), list(found.score)) == (list(scores.id), list(scores.score))
+
+
+@pytest.mark.parametrize("rows", [1, 30_000, 110_000])
+def test_a_frame_of_any_size_scores_as_its_file_does(rows, tmp_path):
+    frame, options = wide(rows=max(rows, 2000), features=20)
+    model = rnb_sql.fit(frame[:2000], **options)
+    frame[:rows].to_parquet(path := tmp_path / "rows.parquet")
+    pd.testing.assert_frame_equal(model.score(frame[:rows]), model.score(path))
 
 
 @pytest.mark.parametrize("way", ["objects", "categorical", "key in the index", "lazy polars", "relation"])
