@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -68,6 +69,7 @@ def _reporting() -> Iterator[None]:
 
 def run() -> None:
     """The installed command. Collecting garbage while libraries load, and at exit, would slow every run."""
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # or idle BLAS threads spin on the cores that DuckDB needs
     gc.set_threshold(200_000)
     try:
         main()
