@@ -1,6 +1,7 @@
 """From a driver's batches of rows to Arrow."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
 from itertools import chain
 
 import pyarrow as pa
@@ -40,12 +41,14 @@ def batch_reader(batches: Iterable[Sequence[Row]], columns: Mapping[str, Stored]
 
 
 def _stream_type(stored: Stored, seen: pa.DataType) -> pa.DataType:
-    if stored == "integer" and pa.types.is_decimal(seen):
-        return pa.decimal128(38, 0)
+    if pa.types.is_decimal(seen):  # a later row may have more places, and a double would round a long key
+        return pa.decimal128(38, 0) if stored == "integer" else pa.string()
     return seen if pa.types.is_temporal(seen) else _TYPES.get(stored, pa.string())
 
 
 def _array(cells: Sequence[object], wanted: pa.DataType | None = None) -> pa.Array:
+    if wanted == pa.string():
+        cells = [f"{cell:f}" if isinstance(cell, Decimal) else cell for cell in cells]
     try:
         array = pa.array(cells)
         is_usable = not isinstance(array.type, pa.BaseExtensionType) and not pa.types.is_nested(array.type)

@@ -36,6 +36,7 @@ _STORED: dict[Stored, str] = {
     "text": r'VARCHAR[^\[]*|UUID|ENUM\(.*\)|"NULL"',
 }
 _PARQUET = "FORMAT parquet, DICTIONARY_SIZE_LIMIT 2048"  # trying for a larger one can double the time
+_MOST_CACHED_MEGABYTES = 2_000
 _ROW_GROUP_CELLS = 4_000_000  # what a thread holds while it writes Parquet
 
 
@@ -92,8 +93,10 @@ class DuckEngine(Engine):
             return self._interruptibly(lambda: self.connection.sql(sql).to_arrow_table())
 
     def columns(self, relation: Sql) -> dict[str, Stored]:
-        described = self.rows(f"DESCRIBE SELECT * FROM {relation} AS t")
-        return {name: _stored(type_name) for name, type_name, *_ in described}
+        return {name: _stored(type_name) for name, type_name in self.types(relation).items()}
+
+    def types(self, relation: Sql) -> dict[str, str]:
+        return {name: type_name for name, type_name, *_ in self.rows(f"DESCRIBE SELECT * FROM {relation} AS t")}
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -176,11 +179,14 @@ class DuckEngine(Engine):
         return int(self.connection.execute("SELECT current_setting('threads')").fetchall()[0][0])
 
     def _room_to_write(self, width: int) -> AbstractContextManager[None]:
-        """DuckDB writes rows in order on as many threads as have 16 MB of the limit for each column. It uses far less,
-        so the limit is lifted meanwhile, unless a database's cached blocks would fill it."""
-        if not self._megabytes or self._caches_blocks:
+        """To write rows in order, DuckDB wants 16 MiB of the limit for each column on each thread but the first. It
+        uses far less, so the limit is lifted meanwhile: by less on a database, whose cached blocks do fill it."""
+        if not self._megabytes:
             return nullcontext()
-        return self._set("memory_limit", f"{self._megabytes + 17 * width * self._threads}MB", f"{self._megabytes}MB")
+        limit = self._megabytes + 17 * width * self._threads
+        if self._caches_blocks:
+            limit = max(self._megabytes, min(32 + 17 * width * (self._threads - 1), _MOST_CACHED_MEGABYTES))
+        return self._set("memory_limit", f"{limit}MB", f"{self._megabytes}MB")
 
     @contextmanager
     def _set(self, setting: str, meanwhile: object, afterwards: object) -> Iterator[None]:

@@ -6,6 +6,7 @@ import duckdb
 import pyarrow as pa
 
 from rnb_sql.engines.duck import DuckEngine
+from rnb_sql.engines.exact import exact_relation
 from rnb_sql.engines.files import Request
 from rnb_sql.errors import RnbError
 from rnb_sql.scorecard.values import level_text
@@ -29,6 +30,8 @@ def read_frame(engine: DuckEngine, data: Any, name: str, request: Request) -> Sq
                 f"Cannot read a {type(data).__name__}. Give a file's path, a pandas or Polars frame, an Arrow table, "
                 "a DuckDB relation, or a table's name with db."
             )
+        if isinstance(data, duckdb.DuckDBPyRelation):
+            data = exact_relation(data)
         stream = pa.RecordBatchReader.from_stream(data)
         names = _names(stream.schema.names, name, request)
         if hasattr(data, "to_batches") or hasattr(data, "lazy"):  # already in memory

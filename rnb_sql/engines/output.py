@@ -11,8 +11,10 @@ from pathlib import Path
 from rnb_sql.atomic import StrPath, check_writable, replacing
 from rnb_sql.engines.duck import DuckEngine, parquet_relation
 from rnb_sql.engines.engine import Engine
+from rnb_sql.engines.exact import as_decimals, exact_query
 from rnb_sql.engines.files.paths import STANDARD_INPUT, matching_paths
 from rnb_sql.engines.scratch import file_problem
+from rnb_sql.engines.table import Table
 from rnb_sql.errors import RnbError
 from rnb_sql.scorecard.values import Stored
 from rnb_sql.sql.dialect import Sql, fill
@@ -42,9 +44,10 @@ def result_format(output: StrPath) -> str:
     return suffix
 
 
-def write_result(engine: Engine, query: Sql, columns: Mapping[str, Stored], output: StrPath) -> None:
-    suffix = result_format(output)
-    with _in_duckdb(engine, query) as (duck, local_query):
+def write_result(table: Table, query: Sql, columns: Mapping[str, Stored], output: StrPath) -> None:
+    if (suffix := result_format(output)) == ".parquet":
+        query = exact_query(table, query, "parquet")
+    with _in_duckdb(table.engine, query, columns) as (duck, local_query):
         if output == STANDARD_OUTPUT:
             _write_csv(duck, local_query, columns, path := duck.scratch.path(".csv"))
             with path.open("rb") as written:
@@ -67,7 +70,7 @@ def _files_read(source: str) -> Iterator[os.stat_result]:
 
 
 @contextmanager
-def _in_duckdb(engine: Engine, query: Sql) -> Iterator[tuple[DuckEngine, Sql]]:
+def _in_duckdb(engine: Engine, query: Sql, columns: Mapping[str, Stored]) -> Iterator[tuple[DuckEngine, Sql]]:
     if isinstance(engine, DuckEngine):
         yield engine, query
         return
@@ -83,7 +86,8 @@ def _in_duckdb(engine: Engine, query: Sql) -> Iterator[tuple[DuckEngine, Sql]]:
         except OSError as error:
             raise RnbError(f"Cannot keep the scores: {file_problem(error)}") from error
         duck.bound_memory(len(batches.schema))
-        yield duck, fill("SELECT * FROM {}", parquet_relation(path))
+        as_text = [each.name for each in batches.schema if each.type == "string" and columns.get(each.name) == "number"]
+        yield duck, as_decimals(duck, parquet_relation(path), as_text)
 
 
 def _write_csv(duck: DuckEngine, query: Sql, types: Mapping[str, Stored], path: Path) -> None:

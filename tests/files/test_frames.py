@@ -79,6 +79,18 @@ def test_scores_line_up_with_the_frame(book, model, scores):
     assert model.score(shuffled).score.sort_index().equals(scores.score)
 
 
+@pytest.mark.parametrize(
+    "key", ["id + 12345678901234567890123", "md5_number(id::TEXT)", "(id + 1e22::HUGEINT)::BIGNUM"]
+)
+def test_keys_wider_than_64_bits_keep_every_digit(key, book, model, tmp_path):
+    connection = duckdb.connect()
+    connection.register("book", book).execute(f"CREATE TABLE loans AS SELECT * REPLACE ({key} AS id) FROM book")
+    model.score("loans", path := tmp_path / "scores.parquet", db=connection)
+    expected = [text for (text,) in connection.sql("SELECT id::TEXT FROM loans").fetchall()]
+    for scores in (pd.read_parquet(path), model.score("loans", db=connection), model.score(connection.table("loans"))):
+        assert list(map(str, scores.id)) == expected
+
+
 def test_a_relation_leaves_nothing_on_its_connection():
     connection = duckdb.connect()
     assert read(connection.sql(f"SELECT {10**20 + 1}::HUGEINT AS id"))["id"] == ("integer", [10**20 + 1])

@@ -6,8 +6,10 @@ import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import rnb_sql
@@ -33,6 +35,18 @@ def server(loan_book):
 def model_file(loan_model, tmp_path):
     loan_model.save(path := tmp_path / "model.json")
     return path
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".parquet"])
+def test_numeric_columns_are_written_with_every_digit(suffix, server, loan_model, loan_book, tmp_path, monkeypatch):
+    monkeypatch.setattr("rnb_sql.engines.dbapi.BATCH_ROWS", 100)
+    query = """SELECT *, id + 12345678901234567890123 AS account, CASE WHEN id < 200 THEN 5 ELSE 0.00000019 END AS fee,
+        CASE WHEN id < 200 THEN 1.5 ELSE 'NaN' END AS ratio FROM loans ORDER BY id"""
+    loan_model.score(query, path := tmp_path / f"scores{suffix}", db=server.url, id="account", keep=["fee", "ratio"])
+    found = pd.read_parquet(path) if suffix == ".parquet" else pd.read_csv(path, dtype=str, keep_default_na=False)
+    assert list(map(str, found.account)) == [str(id + 12345678901234567890123) for id in loan_book.id.tolist()]
+    assert set(map(Decimal, found.fee)) == {5, Decimal("0.00000019")}
+    assert set(found.ratio) == {"1.5", "NaN"}
 
 
 def test_fitting_needs_only_select_and_keeps_the_password_out(rnb, server, loan_model, tmp_path):
