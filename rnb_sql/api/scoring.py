@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Unpack, overload
 from rnb_sql.api.base import ModelBase
 from rnb_sql.api.explanation import Explanation
 from rnb_sql.atomic import StrPath
-from rnb_sql.engines.exact import exact_query
+from rnb_sql.engines.exact import exact_frame, exact_query
 from rnb_sql.engines.opening import DataOptions
 from rnb_sql.engines.output import check_output, result_format, write_result
 from rnb_sql.engines.table import Table
@@ -80,7 +80,7 @@ class Scoring(ModelBase):
                 return None
             is_warm = isinstance(table.engine, WarmEngine)
             query = query if is_warm else exact_query(table, query, "arrow")
-            scores: pd.DataFrame = table.engine.arrow(query).to_pandas(use_threads=not is_warm)
+            scores = exact_frame(table.engine.arrow(query), use_threads=not is_warm)
             if may_mismatch(len(scores), int(scores["unseen"].sum() or 0)):
                 check_match(self.card, table, allow_mismatch)
         if options.get("db") is None and not options.get("where") and hasattr(data, "iloc"):

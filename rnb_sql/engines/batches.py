@@ -1,15 +1,18 @@
-"""From a driver's batches of rows to Arrow."""
+"""From a driver's batches of rows to Arrow. Types follow the values, and are settled once all have been seen."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from datetime import time, timedelta
 from decimal import Decimal
-from itertools import chain
+from pathlib import Path
 
 import pyarrow as pa
 
 from rnb_sql.engines.engine import Row
 from rnb_sql.scorecard.values import Stored
 
-_TYPES = {
+_DIGITS = 38  # DuckDB reads a wider decimal as a double
+_INTEGER_DIGITS = 19
+_WITHOUT_VALUES = {
     "integer": pa.int64(),
     "single": pa.float64(),
     "number": pa.float64(),
@@ -18,42 +21,72 @@ _TYPES = {
 }
 
 
-def arrow_table(batches: Iterable[Sequence[Row]], names: Sequence[str]) -> pa.Table:
-    """Types follow the values, and a column with none is text."""
-    parts = [pa.table([_array(cells) for cells in zip(*rows)], names) for rows in batches]
-    table = pa.concat_tables(parts or [pa.table([pa.nulls(0)] * len(names), names)], promote_options="permissive")
-    return pa.table(
-        [column.cast(pa.string()) if column.type == pa.null() else column for column in table.columns], names
-    )
+def parts_of(batches: Iterable[Sequence[Row]], names: Sequence[str]) -> Iterator[pa.Table]:
+    """A table for each batch, after an empty one."""
+    yield pa.table([pa.nulls(0)] * len(names), names)
+    for rows in batches:
+        yield pa.table([_array(cells) for cells in zip(*rows)], names)
 
 
-def batch_reader(batches: Iterable[Sequence[Row]], columns: Mapping[str, Stored]) -> pa.RecordBatchReader:
-    """A stream needs its types at the start, so they follow the columns and the first batch."""
-    rest = iter(batches)
-    first = next(rest, [])
-    seen = [_array(cells).type for cells in zip(*first)] or [pa.null()] * len(columns)
-    schema = pa.schema({name: _stream_type(stored, found) for (name, stored), found in zip(columns.items(), seen)})
-    converted = (
-        pa.record_batch([_array(cells, field.type) for cells, field in zip(zip(*rows), schema)], schema)
-        for rows in chain([first] if first else [], rest)
-    )
-    return pa.RecordBatchReader.from_batches(schema, converted)
+def joined(parts: Iterable[pa.Table]) -> pa.Table:
+    held = list(parts)
+    schema = _common_schema([part.schema for part in held], {})
+    return pa.concat_tables(part.cast(schema) for part in held)
 
 
-def _stream_type(stored: Stored, seen: pa.DataType) -> pa.DataType:
-    if pa.types.is_decimal(seen):  # a later row may have more places, and a double would round a long key
-        return pa.decimal128(38, 0) if stored == "integer" else pa.string()
-    return seen if pa.types.is_temporal(seen) else _TYPES.get(stored, pa.string())
+def write_joined(parts: Iterable[pa.Table], columns: Mapping[str, Stored], path: Path) -> None:
+    """As Parquet, in flat memory. The parts wait in a file beside it until their types are known."""
+    import pyarrow.parquet as pq
+
+    waiting, schemas = path.with_suffix(".arrows"), []
+    with pa.OSFile(str(waiting), "w") as file:
+        for part in parts:
+            schemas.append(part.schema)
+            with pa.ipc.new_stream(file, part.schema) as stream:
+                stream.write_table(part)
+    schema = _common_schema(schemas, columns)
+    with pa.OSFile(str(waiting)) as file, pq.ParquetWriter(path, schema) as writer:
+        for _ in schemas:
+            writer.write_table(pa.ipc.open_stream(file).read_all().cast(schema))
+    waiting.unlink()
 
 
-def _array(cells: Sequence[object], wanted: pa.DataType | None = None) -> pa.Array:
-    if wanted == pa.string():
-        cells = [f"{cell:f}" if isinstance(cell, Decimal) else cell for cell in cells]
+def _common_schema(schemas: Sequence[pa.Schema], columns: Mapping[str, Stored]) -> pa.Schema:
+    fields = []
+    for name, types in zip(schemas[0].names, zip(*(schema.types for schema in schemas))):
+        seen = set(types) - {pa.null()}
+        fields.append((name, _common_type(seen) if seen else _WITHOUT_VALUES.get(columns.get(name, ""), pa.string())))
+    return pa.schema(fields)
+
+
+def _common_type(types: Collection[pa.DataType]) -> pa.DataType:
+    """Text, where nothing else holds every value."""
+    decimals = [each for each in types if pa.types.is_decimal(each)]
+    if decimals and all(each == pa.int64() for each in types if each not in decimals):
+        places = max(0, *(each.scale for each in decimals))
+        whole = max(each.precision - each.scale if each in decimals else _INTEGER_DIGITS for each in types)
+        return pa.decimal128(_DIGITS, places) if whole + places <= _DIGITS else pa.string()
+    if set(types) == {pa.int64(), pa.float64()}:
+        return pa.float64()
+    return next(iter(types)) if len(types) == 1 else pa.string()
+
+
+def _array(cells: Sequence[object]) -> pa.Array:
+    first = next((cell for cell in cells if cell is not None), None)
     try:
         array = pa.array(cells)
-        is_usable = not isinstance(array.type, pa.BaseExtensionType) and not pa.types.is_nested(array.type)
-    except (pa.ArrowException, OverflowError):
-        is_usable = False
-    if not is_usable:  # UUIDs, JSON, or mixed types
-        array = pa.array([None if cell is None else str(cell) for cell in cells], pa.string())
-    return array if wanted is None else array.cast(wanted)
+    except (pa.ArrowException, OverflowError, TypeError):  # past 63 bits, mixed, or a decimal that is NaN or very long
+        is_whole = all(cell is None or type(cell) is int for cell in cells)
+        return (
+            _array([Decimal(cell) if isinstance(cell, int) else cell for cell in cells]) if is_whole else _texts(cells)
+        )
+    if pa.types.is_timestamp(array.type) and array.type.tz:
+        return array.cast(pa.timestamp("us", "UTC"))
+    # Arrow would drop a time's zone, and Parquet a duration's unit.
+    is_odd = isinstance(array.type, pa.BaseExtensionType) or pa.types.is_nested(array.type)
+    return _texts(cells) if is_odd or isinstance(first, time | timedelta) else array
+
+
+def _texts(cells: Sequence[object]) -> pa.Array:
+    texts = (f"{cell:f}" if isinstance(cell, Decimal) else None if cell is None else str(cell) for cell in cells)
+    return pa.array(list(texts), pa.string())

@@ -2,15 +2,16 @@
 
 import re
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import date
 from decimal import Decimal
+from itertools import repeat, takewhile
 from typing import Any
 
 import pyarrow as pa
 
-from rnb_sql.engines.batches import arrow_table, batch_reader
+from rnb_sql.engines.batches import joined, parts_of
 from rnb_sql.engines.engine import Engine, Row
 from rnb_sql.errors import QueryError, RnbError
 from rnb_sql.messages import queries
@@ -55,20 +56,20 @@ class DbApiEngine(Engine):
 
     def arrow(self, sql: str) -> pa.Table:
         with self._executed(sql) as cursor:
-            return arrow_table(_batches(cursor), [column[0] for column in cursor.description])
+            return joined(_parts(cursor))
 
     @contextmanager
-    def stream(self, sql: str) -> Iterator[pa.RecordBatchReader]:
-        columns = self.columns(fill("({}\n)", sql))
+    def stream(self, sql: str) -> Iterator[Iterator[pa.Table]]:
         with self._executed(sql, streaming=True) as cursor:
-            yield batch_reader(_batches(cursor), columns)
+            yield _parts(cursor)
+
+    def types(self, relation: Sql) -> dict[str, str]:
+        return {column[0]: str(self._type_name(column) or column[1]) for column in self._description(relation)}
 
     def columns(self, relation: Sql) -> dict[str, Stored]:
         """By the driver's type names where it gives them. The standard does not ask it to, and then the values tell."""
         source = f"FROM {relation} {self.dialect.table_alias}t"
-        with self._executed(f"SELECT * {source} WHERE 1 = 0") as cursor:
-            cursor.fetchall()
-            types = {column[0]: self._type_name(column) for column in cursor.description}
+        types = {column[0]: self._type_name(column) for column in self._description(relation)}
         if all(types.values()):
             return {name: stored_as(str(type_name)) for name, type_name in types.items()}
         limit = fill(self.dialect.first_rows, _PEEK_ROWS)
@@ -91,6 +92,11 @@ class DbApiEngine(Engine):
 
     def close(self) -> None:
         """The connection is the caller's."""
+
+    def _description(self, relation: Sql) -> list[Any]:
+        with self._executed(f"SELECT * FROM {relation} {self.dialect.table_alias}t WHERE 1 = 0") as cursor:
+            cursor.fetchall()
+            return list(cursor.description)
 
     def _type_name(self, column: Sequence[Any]) -> str | None:
         return column[1] if isinstance(column[1], str) else None
@@ -143,9 +149,9 @@ class SqliteEngine(DbApiEngine):
         return closing(cursor)
 
 
-def _batches(cursor: Any) -> Iterable[Sequence[Row]]:
-    while rows := cursor.fetchmany(BATCH_ROWS):
-        yield rows
+def _parts(cursor: Any) -> Iterator[pa.Table]:
+    batches = takewhile(bool, map(cursor.fetchmany, repeat(BATCH_ROWS)))
+    return parts_of(batches, [column[0] for column in cursor.description])
 
 
 def _stored_like(values: Sequence[object]) -> Stored:

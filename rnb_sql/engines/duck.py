@@ -79,15 +79,6 @@ class DuckEngine(Engine):
         with self._running(sql):
             return self._interruptibly(lambda: self.connection.execute(sql).fetchall())
 
-    @contextmanager
-    def stream(self, sql: str) -> Iterator["pa.RecordBatchReader"]:
-        with self._running(sql):
-            batches: pa.RecordBatchReader = self._interruptibly(
-                lambda: self.connection.sql(sql).to_arrow_reader(100_000)
-            )
-            with batches:
-                yield batches
-
     def arrow(self, sql: str) -> "pa.Table":
         with self._running(sql):
             return self._interruptibly(lambda: self.connection.sql(sql).to_arrow_table())

@@ -27,11 +27,14 @@ class Engine(ABC):
         """Run a statement. One that is not a query gives no rows."""
 
     @abstractmethod
-    def stream(self, sql: str) -> AbstractContextManager["pa.RecordBatchReader"]:
-        """A result of any size, a batch at a time."""
+    def arrow(self, sql: str) -> "pa.Table": ...
 
     @abstractmethod
     def columns(self, relation: Sql) -> dict[str, Stored]: ...
+
+    @abstractmethod
+    def types(self, relation: Sql) -> dict[str, str]:
+        """As exactly as the driver names them."""
 
     @abstractmethod
     def transaction(self) -> AbstractContextManager[None]:
@@ -50,9 +53,10 @@ class Engine(ABC):
         for statement in view_statements(name, query):
             self.rows(statement)
 
-    def arrow(self, sql: str) -> "pa.Table":
-        with self.stream(sql) as batches:
-            return batches.read_all()
+    @contextmanager
+    def stream(self, sql: str) -> Iterator[Iterator["pa.Table"]]:
+        """A result of any size, in parts whose types may differ."""
+        yield iter([self.arrow(sql)])
 
     @contextmanager
     def in_any_order(self) -> Iterator[None]:

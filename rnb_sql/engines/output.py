@@ -11,7 +11,7 @@ from pathlib import Path
 from rnb_sql.atomic import StrPath, check_writable, replacing
 from rnb_sql.engines.duck import DuckEngine, parquet_relation
 from rnb_sql.engines.engine import Engine
-from rnb_sql.engines.exact import as_decimals, exact_query
+from rnb_sql.engines.exact import exact_query
 from rnb_sql.engines.files.paths import STANDARD_INPUT, matching_paths
 from rnb_sql.engines.scratch import file_problem
 from rnb_sql.engines.table import Table
@@ -74,20 +74,18 @@ def _in_duckdb(engine: Engine, query: Sql, columns: Mapping[str, Stored]) -> Ite
     if isinstance(engine, DuckEngine):
         yield engine, query
         return
-    import pyarrow.parquet as pq
+    from rnb_sql.engines.batches import write_joined
 
     # DuckDB would pull the batches from threads of its own, where some drivers refuse to run and Ctrl-C cannot reach.
     with closing(DuckEngine.open()) as duck:
         path = duck.scratch.path(".parquet")
         try:
-            with engine.stream(query) as batches, pq.ParquetWriter(path, batches.schema) as writer:
-                for batch in batches:
-                    writer.write_batch(batch)
+            with engine.stream(query) as parts:
+                write_joined(parts, columns, path)
         except OSError as error:
             raise RnbError(f"Cannot keep the scores: {file_problem(error)}") from error
-        duck.bound_memory(len(batches.schema))
-        as_text = [each.name for each in batches.schema if each.type == "string" and columns.get(each.name) == "number"]
-        yield duck, as_decimals(duck, parquet_relation(path), as_text)
+        duck.bound_memory(len(columns))
+        yield duck, fill("SELECT * FROM {}", parquet_relation(path))
 
 
 def _write_csv(duck: DuckEngine, query: Sql, types: Mapping[str, Stored], path: Path) -> None:

@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 import psycopg
+from psycopg.types.string import TextLoader
 
 from rnb_sql.engines.dbapi import DbApiEngine
 from rnb_sql.engines.server import Server
@@ -18,6 +19,12 @@ from rnb_sql.sql.templates import render, subquery
 _DEFAULTS = {"connect_timeout": 15, "fallback_application_name": "rnb-sql"}
 # Compiling our long expressions takes longer than it saves, and sorting longer than hashing.
 _TUNING = "SET LOCAL jit = off; SET LOCAL work_mem = '32MB'; SET LOCAL extra_float_digits = 3"
+_NATIVE = re.compile(r"int[248]|float[48]|numeric|oid|bool|date|timestamp(tz)?|bytea")
+# As Python objects, JSON would lose digits and an interval its months.
+_READ_AS_TEXT = [
+    *(kind.oid for kind in psycopg.postgres.types if not _NATIVE.fullmatch(kind.name)),
+    *(kind.array_oid for kind in psycopg.postgres.types),
+]
 # By SQLSTATE, in place of the server's hint.
 _HINTS = {
     "42501": "Ask its owner to grant it.",
@@ -127,6 +134,8 @@ class PostgresEngine(DbApiEngine, Server):
             self.connection.transaction(),
             self.connection.cursor(row_factory=psycopg.rows.tuple_row, **name) as cursor,
         ):
+            for oid in _READ_AS_TEXT:
+                cursor.adapters.register_loader(oid, TextLoader)
             yield cursor
 
     def _explained(self, error: Exception) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from rnb_sql.engines.batches import batch_reader
+from rnb_sql.engines.batches import parts_of
 from rnb_sql.engines.dbapi import BATCH_ROWS, stored_as
 from rnb_sql.engines.engine import Engine, Row
 from rnb_sql.errors import QueryError, RnbError
@@ -39,14 +39,17 @@ class SparkEngine(Engine):
             return frame.toArrow()
 
     @contextmanager
-    def stream(self, sql: str) -> Iterator[pa.RecordBatchReader]:
+    def stream(self, sql: str) -> Iterator[Iterator[pa.Table]]:
         with self._frame(sql) as frame:
             rows = frame.toLocalIterator()
-            yield batch_reader(iter(lambda: list(islice(rows, BATCH_ROWS)), []), _columns(frame))
+            yield parts_of(iter(lambda: list(islice(rows, BATCH_ROWS)), []), frame.columns)
 
     def columns(self, relation: Sql) -> dict[str, Stored]:
+        return {name: "single" if kind == "float" else stored_as(kind) for name, kind in self.types(relation).items()}
+
+    def types(self, relation: Sql) -> dict[str, str]:
         with self._frame(f"SELECT * FROM {relation} AS t") as frame:
-            return _columns(frame)
+            return dict(frame.dtypes)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -91,7 +94,3 @@ def _connect(url: str) -> Any:
         raise RnbError("The Spark Connect URL is not valid. Write it as sc://host:port/;token=...") from None
     session.client.set_retry_policies([DefaultPolicy(max_retries=_RETRIES)])
     return session
-
-
-def _columns(frame: Any) -> dict[str, Stored]:
-    return {name: "single" if type_name == "float" else stored_as(type_name) for name, type_name in frame.dtypes}

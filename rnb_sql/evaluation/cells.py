@@ -93,6 +93,7 @@ def count_cells(scored: Scored, bars: bool = True) -> Cells:
         Cell._make([*(None if key is None else int(key) for key in row[:6]), *(float(each or 0) for each in row[6:])])
         for row in found
     )
+    scored.grouping.require_known(cell.code for cell in cells)
     return Cells(cells, width, not any(cell.fractional_weights for cell in cells))
 
 

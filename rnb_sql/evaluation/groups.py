@@ -1,7 +1,7 @@
 """The groups that figures are broken down by. They go through the level rule, so a missing value is a group too."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -9,7 +9,7 @@ from itertools import product
 from rnb_sql.engines.table import Table
 from rnb_sql.errors import RnbError, did_you_mean
 from rnb_sql.evaluation.arguments import listed
-from rnb_sql.scorecard.binning import Binning
+from rnb_sql.scorecard.binning import UNSEEN_LABEL, Binning
 from rnb_sql.scorecard.card import slot_count
 from rnb_sql.scorecard.values import NUMERIC, level_text, parse_boolean, parse_number
 from rnb_sql.scoring.forms import comparable_form, read_as
@@ -52,6 +52,16 @@ class Grouping:
 
     def name(self, code: int) -> str:
         return " & ".join(self.values[code])
+
+    def require_known(self, codes: Iterable[int]) -> None:
+        """The values were read from these same rows, so any other means that the groups would be wrong."""
+        for code in set(codes):
+            for binning, label in zip(self.binnings, self.values[code]):
+                if binning.cuts is None and label == UNSEEN_LABEL:
+                    raise RnbError(
+                        f"Some rows match none of the values found in {binning.column!r}. Either the table is "
+                        "changing, or its type cannot be compared exactly: cast it to text in a SELECT."
+                    )
 
     def code(self, source: Source) -> Sql:
         """An expression over `t`."""
@@ -104,13 +114,11 @@ def _values(table: Table, column: str) -> list[str]:
     stored = table.stored(column)
     form = comparable_form(table.dialect, stored, stored)
     value = read_as(table.dialect, table.ref(column), stored, form)
-    if form == "text":
-        value = fill(table.dialect.exact_text, value)
-    elif stored == "integer" and table.dialect.typed_columns:
+    if stored in ("integer", "number") and table.dialect.typed_columns:
         value = table.ref(column)  # long codes would collide as doubles
-    found = table.rows("distinct_values", value=value, most=_MOST_VALUES + 2)
+    found = table.rows("distinct_values", value=value, is_text=form == "text", most=_MOST_VALUES + 2)
     if len(found) > _MOST_VALUES + 1:
         remedy = f"Split it at a value, as in {column}:30." if stored in NUMERIC else "Group its values in a SELECT."
         raise RnbError(f"{column!r} has over {_MOST_VALUES} values, too many to be groups. {remedy}")
-    texts = {level_text(parse_boolean(str(cell)) if stored == "boolean" else cell) for (cell,) in found}
+    texts = {level_text(parse_boolean(str(cell)) if stored == "boolean" else cell) for cell, *_ in found}
     return sorted(filter(None, texts), key=lambda text: ((parse_number(text) or 0) if stored in NUMERIC else 0, text))

@@ -121,7 +121,7 @@ class History(StoredScores):
         super().check()
         if self._exists():
             relations = (self.name.sql, subquery(self.scores.query))
-            (held, held_type), (key, key_type) = (next(iter(self.engine.columns(each).items())) for each in relations)
+            (held, held_type), (key, key_type) = map(self._key_of, relations)
             if (held.casefold(), held_type) != (key.casefold(), key_type):
                 raise RnbError(
                     f"{self.name} is keyed by {held} ({held_type}), not {key} ({key_type}), so nothing was changed. "
@@ -133,6 +133,11 @@ class History(StoredScores):
                 f"A history needs a different {self.scores.key} in every row, but {rows:,} rows have {keys:,}. "
                 "Choose another --id."
             )
+
+    def _key_of(self, relation: Sql) -> tuple[str, str]:
+        """Its name and its type: the exact one, where an INSERT could round to it without a word."""
+        name, stored = next(iter(self.engine.columns(relation).items()))
+        return name, stored if stored in ("integer", "text") else f"{stored}, {self.engine.types(relation)[name]}"
 
     def _update(self, query: Sql) -> Change:
         before = self._count()

@@ -59,7 +59,9 @@ _NO_NUMBER = frozenset((*MISSING_WORDS, "inf", "-inf", "+inf", "infinity", "-inf
 def value_sql(table: Table, name: str) -> Sql:
     """The column as the level rule compares it, in a type that every driver returns plainly."""
     stored, column = table.stored(name), table.ref(name)
-    if stored == "date" or (stored == "integer" and table.dialect.typed_columns):
+    if stored == "date":
+        return read_as(table.dialect, column, stored, "date")
+    if stored == "integer" and table.dialect.typed_columns:
         return column
     form = comparable_form(table.dialect, stored, stored)
     value = read_as(table.dialect, column, stored, form)

@@ -29,7 +29,8 @@ def count_values(rows: Labelled, sample: Sample, columns: Sequence[Column], cate
     for stored in dict.fromkeys(column.stored for column in wanted):
         for batch in chunks([column for column in wanted if column.stored == stored], _COLUMNS_PER_QUERY):
             values = [value_sql(rows.table, column.name) for column in batch]
-            found = rows.table.arrow("value_counts", rows=rows, values=values, most=limits.VALUES + 2)
+            is_text = stored == "text"
+            found = rows.table.arrow("value_counts", rows=rows, values=values, is_text=is_text, most=limits.VALUES + 2)
             numbers = found.column(0).to_numpy()
             for number, column in enumerate(batch, 1):
                 counted[column.name] = _completed(column, found.filter(numbers == number), sample.unit, rows)

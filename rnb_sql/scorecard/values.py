@@ -39,7 +39,12 @@ def level_text(value: object) -> str | None:
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, Decimal):
-        value = int(value) if value.is_finite() and value == value.to_integral_value() else float(value)
+        if value.is_finite() and value == value.to_integral_value():
+            value = int(value)
+        elif value.is_finite() and Decimal(repr(float(value))) != value:
+            return f"{value:f}".rstrip("0")  # more digits than a double holds
+        else:
+            value = float(value)
     if isinstance(value, float):
         if not math.isfinite(value):
             return None

@@ -1,15 +1,16 @@
 """One row's balance of evidence."""
 
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 from rnb_sql.engines.table import Table
 from rnb_sql.errors import RnbError
 from rnb_sql.scorecard.card import Scorecard
-from rnb_sql.scorecard.values import NUMERIC, level_text, parse_number
+from rnb_sql.scorecard.values import NUMERIC, Stored, as_single, level_text, parse_number
 from rnb_sql.scoring.reasons import REASON_COLUMNS
 from rnb_sql.scoring.scores import row_query
-from rnb_sql.sql.dialect import fill
+from rnb_sql.sql.dialect import Sql, fill
 
 
 @dataclass(frozen=True)
@@ -74,5 +75,16 @@ def explain(card: Scorecard, table: Table, id: str | None, row: object) -> Balan
 def with_key(table: Table, id: str, key: str) -> Table:
     """A plain comparison, which can use an index."""
     if table.stored(id) in NUMERIC:
-        return table.where(fill("{} = {}", table.ref(id), table.dialect.literal(parse_number(key))))
+        return table.where(fill("{} = {}", table.ref(id), _number(table, key, table.stored(id))))
     return table.where(fill("{} = {}", fill(table.dialect.to_text, table.ref(id)), table.dialect.literal(key)))
+
+
+def _number(table: Table, text: str, stored: Stored) -> Sql:
+    """With every digit, since two keys can share a double."""
+    if (number := parse_number(text)) is None or (number == 0 and Decimal(text)):
+        return Sql("NULL")
+    if stored == "single":
+        return table.dialect.literal(as_single(float(number), surely=True))
+    if (exact := Decimal(text)) == int(exact):
+        return table.dialect.literal(int(exact))
+    return table.dialect.literal(number) if Decimal(repr(number)) == exact else Sql(f"{exact:f}")

@@ -43,11 +43,10 @@ class Lots:
 
 def lots_by_id(table: Table, id: str) -> Lots:
     """The rows of one id share a lot."""
-    is_integer = table.stored(id) == "integer"
-    if is_integer:
+    if table.stored(id) == "integer":
         key = fill(table.dialect.to_integer, fill(table.dialect.modulo, table.ref(id), LOTS))
-    else:
-        key = _content_hash(table, [id])
+    else:  # as text, since long decimals would collide as doubles
+        key = _content_hash(replace(table, columns={**table.columns, table.actual(id): "text"}), [id])
     return Lots(table, fill("COALESCE({}, 0)", key))
 
 

@@ -32,7 +32,7 @@ class Dialect:
     to_double: str = "CAST({} AS DOUBLE)"
     to_integer: str = "CAST({} AS BIGINT)"
     to_text: str = "CAST({} AS VARCHAR)"
-    to_date: str = "{}"  # where a timestamp cannot be compared with a date
+    to_date: str = "{}"  # to compare with a date, in UTC if it has a zone
     try_double: str = "TRY_CAST({} AS DOUBLE)"  # NULL for text that is no number
     double_literal: str = "{}"
     largest_double: str = ""  # where a literal cannot reach it

@@ -9,6 +9,7 @@ DUCKDB = Dialect(
     "duckdb",
     "duckdb",
     to_text='(CAST({} AS VARCHAR) COLLATE "binary")',
+    to_date="CASE WHEN isfinite({0}) THEN make_timestamp(epoch_us({0})) ELSE CAST({0} AS TIMESTAMP) END",
     try_double="CASE WHEN NOT regexp_matches({0}, '_|[+]-') THEN TRY_CAST({0} AS DOUBLE) END",  # it casts 1_0 and +-1
     row_hash="CAST(hash({}) >> 1 AS BIGINT)",
     array_item="[{items}][{index} + 1]",
@@ -32,6 +33,7 @@ POSTGRES = Dialect(
     "postgres",
     to_double="CAST({} AS FLOAT8)",
     to_text="CAST({} AS TEXT)",
+    to_date="(TO_TIMESTAMP(EXTRACT(EPOCH FROM {})) AT TIME ZONE 'UTC')",
     try_double=f"CASE WHEN {{0}} ~ '{_NUMBER}' THEN CAST({{0}} AS FLOAT8) END",
     double_literal="'{}'::FLOAT8",
     spelled_out=r"\\",  # its meaning depends on standard_conforming_strings

@@ -9,7 +9,7 @@ from tests import oracle, tables
 from tests.warehouses.conftest import on_engines
 
 pytestmark = pytest.mark.parametrize(
-    "warehouse", on_engines("duckdb", "sqlite", "postgres", "trino", "spark"), indirect=True
+    "warehouse", on_engines("duckdb", "sqlite", "postgres", "mysql", "mariadb", "trino", "spark"), indirect=True
 )
 
 
@@ -39,6 +39,8 @@ def test_an_awkward_table_gives_duckdbs_model(warehouse, db, options):
     frame = frame.rename(columns=dict(zip(tables.LONG_NAMES, "uv")))
     if warehouse.dialect == "sqlite":  # which has no dates or booleans
         frame, _ = frame.drop(columns=["opened", "default"]), spec["columns"].pop("opened")
+    if warehouse.dialect == "mysql":  # whose booleans are integers
+        frame = frame.drop(columns="default")
     warehouse.load("awkward", frame)
     model = rnb_sql.fit("awkward", spec=spec, **db, **options)
     assert_same_model(model, rnb_sql.fit(frame, spec=spec, **options))
@@ -52,6 +54,19 @@ def test_a_large_table_is_finished_in_the_engine(warehouse, db, key):
     warehouse.load("loans", frame)
     model = rnb_sql.fit("loans", "bad", id=key, weight="w", **db)
     assert_same_model(model, rnb_sql.fit(frame, "bad", id=key, weight="w") if key else model.refit(frame))
+
+
+@pytest.mark.usefixtures("small_sample")
+def test_values_that_differ_only_in_case_stay_apart_whatever_the_collation(warehouse, db):
+    frame = tables.loans(6000)[["id", "income", "bad"]]
+    frame["kind"] = np.resize(np.array(["a", "A", "a ", "b", None], dtype=object), len(frame))
+    frame["bad"] = np.where(frame.bad, np.where(frame.id % 2, "Yes", "yes"), "no")
+    warehouse.load("cased", frame)
+    options = dict(target="bad", id="id", features=["income", "kind"])
+    model = rnb_sql.fit("cased", **options, **db)
+    assert_same_model(model, rnb_sql.fit(frame, **options))
+    groups = model.evaluate("cased", by="kind", **db).groups
+    assert {each.group: each.rows for each in groups} == frame.kind.fillna("(missing)").value_counts().to_dict()
 
 
 def test_scoring_explaining_and_refitting(warehouse, db, loan_book, loan_model, tmp_path):
