@@ -40,7 +40,7 @@ class Period:
         """Dates go by month unless told otherwise, and anything else by value."""
         if cls.of(column, every) is None or column is None:
             return None
-        strays = []
+        values, strays = [], []
         if table.stored(column) != "date":
             values = _distinct(table, fill(table.dialect.to_text, table.ref(column)))
             strays = sorted(text for text in values if not _ISO_DATE.match(text))
@@ -50,10 +50,16 @@ class Period:
                 f"--every {every} needs dates, but {column!r} holds {listing(strays, 3)}. "
                 "Convert the column, or give --every value."
             )
-        if len(_distinct(table, period.label(table))) > _MOST_PERIODS:
+        labels = _distinct(table, period.label(table), exactly=True)
+        if len(labels) > _MOST_PERIODS:
             raise RnbError(
                 f"{column!r} makes over {_MOST_PERIODS:,} periods. "
                 "Give --period a date column, a longer --every, or fewer rows with --where."
+            )
+        if period.every == "value" and strays and len(set(labels) - {MISSING_LABEL}) > len(values):
+            raise RnbError(
+                f"Some values of {column!r} differ only in case, accents or spaces, which this database would take "
+                "for one period. Spell them alike in a SELECT."
             )
         return period
 
@@ -74,5 +80,7 @@ class Period:
         return fill("COALESCE(NULLIF({}, {}), {})", text, literal(""), literal(MISSING_LABEL))
 
 
-def _distinct(table: Table, value: Sql) -> list[str]:
-    return [text for (text,) in table.rows("distinct_values", value=value, most=_MOST_PERIODS + 1) if text]
+def _distinct(table: Table, value: Sql, exactly: bool = False) -> list[str]:
+    exact = fill(table.dialect.exact_text, value) if exactly else None
+    found = table.rows("distinct_values", value=value, exactly=exact, most=_MOST_PERIODS + 1)
+    return [text for text, *_ in found if text]

@@ -64,7 +64,8 @@ class DbApiEngine(Engine):
             yield _parts(cursor)
 
     def types(self, relation: Sql) -> dict[str, str]:
-        return {column[0]: str(self._type_name(column) or column[1]) for column in self._description(relation)}
+        described = self._description(relation)
+        return {each[0]: self._type_name(each) or f"type {each[1]} with scale {each[5]}" for each in described}
 
     def columns(self, relation: Sql) -> dict[str, Stored]:
         """By the driver's type names where it gives them. The standard does not ask it to, and then the values tell."""

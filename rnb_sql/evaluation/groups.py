@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property
 from itertools import product
 
@@ -114,11 +115,16 @@ def _values(table: Table, column: str) -> list[str]:
     stored = table.stored(column)
     form = comparable_form(table.dialect, stored, stored)
     value = read_as(table.dialect, table.ref(column), stored, form)
-    if stored in ("integer", "number") and table.dialect.typed_columns:
-        value = table.ref(column)  # long codes would collide as doubles
-    found = table.rows("distinct_values", value=value, is_text=form == "text", most=_MOST_VALUES + 2)
+    exactly = fill(table.dialect.exact_text, value) if form == "text" else table.ref(column)
+    found = table.rows("distinct_values", value=value, exactly=exactly, most=_MOST_VALUES + 2)
     if len(found) > _MOST_VALUES + 1:
         remedy = f"Split it at a value, as in {column}:30." if stored in NUMERIC else "Group its values in a SELECT."
         raise RnbError(f"{column!r} has over {_MOST_VALUES} values, too many to be groups. {remedy}")
-    texts = {level_text(parse_boolean(str(cell)) if stored == "boolean" else cell) for cell, *_ in found}
+    cells = (exact if form == "number" and _is_whole(exact) else cell for cell, exact in found)
+    texts = {level_text(parse_boolean(str(cell)) if stored == "boolean" else cell) for cell in cells}
     return sorted(filter(None, texts), key=lambda text: ((parse_number(text) or 0) if stored in NUMERIC else 0, text))
+
+
+def _is_whole(cell: object) -> bool:
+    """Long codes would collide as doubles."""
+    return isinstance(cell, int) or (isinstance(cell, Decimal) and cell == cell.to_integral_value())

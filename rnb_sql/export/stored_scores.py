@@ -125,7 +125,7 @@ class History(StoredScores):
             if (held.casefold(), held_type) != (key.casefold(), key_type):
                 raise RnbError(
                     f"{self.name} is keyed by {held} ({held_type}), not {key} ({key_type}), so nothing was changed. "
-                    "Use the same --id, or another history."
+                    "Use the same --id, give the two columns one type, or name another history."
                 )
         ((rows, keys),) = self.engine.rows(render(self.name.dialect, "distinct_keys", view=self.scores))
         if rows != keys:

@@ -76,7 +76,9 @@ def with_key(table: Table, id: str, key: str) -> Table:
     """A plain comparison, which can use an index."""
     if table.stored(id) in NUMERIC:
         return table.where(fill("{} = {}", table.ref(id), _number(table, key, table.stored(id))))
-    return table.where(fill("{} = {}", fill(table.dialect.to_text, table.ref(id)), table.dialect.literal(key)))
+    sides = fill(table.dialect.to_text, table.ref(id)), table.dialect.literal(key)
+    exactly = (fill(table.dialect.exact_text, side) for side in sides)
+    return table.where(fill("{} = {} AND {} = {}", *sides, *exactly))
 
 
 def _number(table: Table, text: str, stored: Stored) -> Sql:

@@ -33,7 +33,7 @@ POSTGRES = Dialect(
     "postgres",
     to_double="CAST({} AS FLOAT8)",
     to_text="CAST({} AS TEXT)",
-    to_date="(TO_TIMESTAMP(EXTRACT(EPOCH FROM {})) AT TIME ZONE 'UTC')",
+    to_date="(TO_TIMESTAMP(FLOOR(EXTRACT(EPOCH FROM {}))) AT TIME ZONE 'UTC')",
     try_double=f"CASE WHEN {{0}} ~ '{_NUMBER}' THEN CAST({{0}} AS FLOAT8) END",
     double_literal="'{}'::FLOAT8",
     spelled_out=r"\\",  # its meaning depends on standard_conforming_strings

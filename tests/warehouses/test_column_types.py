@@ -12,6 +12,7 @@ from tests.warehouses.conftest import on_engines
 
 LONG = 12345678901234567890123
 on_both = pytest.mark.parametrize("warehouse", on_engines("duckdb", "postgres"), indirect=True)
+on_mysql = pytest.mark.parametrize("warehouse", on_engines("mysql", "mariadb"), indirect=True)
 
 
 @pytest.fixture
@@ -56,7 +57,7 @@ def test_a_kept_value_comes_back_unchanged_however_late(value, expected, early, 
     assert kept(loan_model, query, db, tmp_path) == [expected] * 2
 
 
-@pytest.mark.parametrize("warehouse", on_engines("mysql", "mariadb"), indirect=True)
+@on_mysql
 def test_an_unsigned_column_may_pass_63_bits_late(db, loan_model, tmp_path):
     query = with_column(f"CAST(CASE WHEN id < 300 THEN 1 ELSE {2**64 - 1} END AS UNSIGNED)")
     assert kept(loan_model, query, db, tmp_path) == [2**64 - 1] * 2
@@ -117,7 +118,29 @@ def test_a_timestamp_with_a_zone_is_binned_in_utc(warehouse, db):
         warehouse.run("RESET TimeZone")
 
 
-@on_both
+@pytest.mark.parametrize("warehouse", on_engines("postgres"), indirect=True)
+def test_the_end_of_time_is_in_the_last_range(db):
+    query = with_column("CASE WHEN id < 100 THEN TIMESTAMP '9999-12-31 23:59:59.999999' ELSE '2024-01-01' END")
+    model = rnb_sql.fit(query, "bad", features=["k"], spec={"columns": {"k": {"cuts": [date(2025, 1, 1)]}}}, **db)
+    assert list(model.levels.positives + model.levels.negatives)[:2] == [900, 100]
+
+
+@on_mysql
+def test_fractions_that_the_server_shortens_still_make_groups(warehouse, db, loan_model):
+    warehouse.run(f"CREATE TABLE thirds AS {with_column('CAST((id % 3) / 3e0 AS FLOAT)')}")
+    for data in ("thirds", with_column("(id % 3) / 3")):
+        assert [each.rows for each in loan_model.evaluate(data, by="k", **db).groups] == [334, 333, 333]
+
+
+@on_mysql
+def test_a_collation_merges_no_keys_or_periods(db, loan_model, loan_book):
+    query = with_column("CONCAT(CASE WHEN id % 2 = 0 THEN 'a' ELSE 'A' END, id DIV 2)")
+    assert loan_model.explain(query, "A3", id="k", **db).evidence == loan_model.explain(loan_book, 7).evidence
+    with pytest.raises(RnbError, match="differ only in case"):
+        loan_model.drift(query, period="k", **db)
+
+
+@pytest.mark.parametrize("warehouse", on_engines("duckdb", "postgres", "mysql", "mariadb"), indirect=True)
 def test_a_history_refuses_keys_that_it_would_round(warehouse, db, loan_model):
     for places in (1, 3):
         value = f"CAST(id + 0.234 AS DECIMAL(10, {places}))"
