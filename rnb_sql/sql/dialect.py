@@ -43,6 +43,7 @@ class Dialect:
     character: str = "CHR({})"
     concatenation: tuple[str, str] = ("({})", " || ")
     exact_text: str = "{}"  # wraps both sides of a comparison, so that case, accents and blanks count
+    from_exact_text: str = "{}"  # the text again, where that changed it
     has_booleans: bool = True
     has_infinity: bool = True
     typed_columns: bool = True  # False where any column can hold any value

@@ -26,6 +26,7 @@ DUCKDB = Dialect(
 )
 
 _NUMBER = r"^ *[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9][0-9]?)? *$"
+_BUT_THE_LAST = "LEFT({0}, LEN({0}) - 1)"
 _LINE_ENDS = r"\r\n"
 
 POSTGRES = Dialect(
@@ -63,6 +64,7 @@ REDSHIFT = Dialect(
     text_literal="{}::VARCHAR(65535)",  # a bare one is of unknown type, and cannot be grouped or joined on
     spelled_out=r"'\\\x01-\x1f",  # which would otherwise be written with a backslash
     exact_text="(COLLATE({}, 'case_sensitive') || '|')",  # trailing blanks are ignored
+    from_exact_text=_BUT_THE_LAST,
     modulo="MOD({}, {})",
     rows_form="union",
     substring="SUBSTRING({}, {}, {})",
@@ -107,6 +109,7 @@ MYSQL = Dialect(
     character="CONVERT(CHAR({}) USING utf8mb4)",  # a view forgets the USING inside CHAR
     concatenation=("CONCAT({})", ", "),
     exact_text="CAST({} AS BINARY)",
+    from_exact_text="CONVERT({} USING utf8mb4)",
     has_booleans=False,
     has_infinity=False,
     modulo="MOD({}, {})",
@@ -210,6 +213,7 @@ TSQL = Dialect(
     character="NCHAR({})",
     concatenation=("({})", " + "),
     exact_text="({} + N'|') COLLATE Latin1_General_BIN2",  # trailing blanks are ignored
+    from_exact_text=_BUT_THE_LAST,
     has_booleans=False,
     has_infinity=False,
     reasons_form="subquery",
