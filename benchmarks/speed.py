@@ -1,6 +1,6 @@
 """Speed and memory, each beside a peer in the same run: `python -m benchmarks.speed [PART ...]`.
 
-All the parts take about 40 minutes on two cores, 12 GB of memory and 8 GB of disk.
+All the parts take about 20 minutes on two cores, 12 GB of memory and 10 GB of disk.
 """
 
 import argparse
