@@ -208,7 +208,8 @@ def test_a_lone_nat_is_missing(loan_model, loan_book):
     )
 
 
-def test_a_prepared_query_assumes_nothing_from_earlier_frames(loan_model):
+def test_a_prepared_query_assumes_nothing_from_earlier_frames(loan_model, monkeypatch):
+    monkeypatch.setattr("rnb_sql.engines.warm._OPTIMIZED_ROWS", 5_000)
     rows = tables.loans(14_000, seed=8)
     narrow = rows.dropna().sort_values("income")[:5_500]
     for frame in (narrow, rows[:6_000], rows[:3], narrow[:1], rows[6_000:]):
