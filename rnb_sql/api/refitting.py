@@ -12,7 +12,7 @@ from rnb_sql.errors import RnbError
 from rnb_sql.evaluation.arguments import check_share, listed
 from rnb_sql.messages import notes
 from rnb_sql.scorecard.card import Scorecard
-from rnb_sql.scoring.mismatch import check_match, mismatches
+from rnb_sql.scoring.mismatch import check_match, mismatch_error, mismatches
 
 if TYPE_CHECKING:
     from rnb_sql.api.results import Changes
@@ -76,7 +76,5 @@ def _check_bins_fit(old: Scorecard, new: Scorecard, table: Table) -> None:
     kept = {feature.name for feature in new.features}
     carried = replace(old, features=tuple(feature for feature in old.features if feature.name in kept))
     if severe := [each.description for each in mismatches(carried, table) if each.is_severe]:
-        raise RnbError(
-            "\n  ".join([f"{table.name} does not match the model:", *severe])
-            + "\nCorrect the data, --drop the feature, or give --allow-mismatch to fit on these values."
-        )
+        remedy = "Correct the data, --drop the feature, or give --allow-mismatch to fit on these values."
+        raise mismatch_error(table, severe, remedy)

@@ -50,7 +50,7 @@ class Period:
                 f"--every {every} needs dates, but {column!r} holds {listing(strays, 3)}. "
                 "Convert the column, or give --every value."
             )
-        labels = _distinct(table, period.label(table), exactly=True)
+        labels = _distinct(table, period.label(table), exact_text=True)
         if len(labels) > _MOST_PERIODS:
             raise RnbError(
                 f"{column!r} makes over {_MOST_PERIODS:,} periods. "
@@ -80,7 +80,5 @@ class Period:
         return fill("COALESCE(NULLIF({}, {}), {})", text, literal(""), literal(MISSING_LABEL))
 
 
-def _distinct(table: Table, value: Sql, exactly: bool = False) -> list[str]:
-    exact = fill(table.dialect.exact_text, value) if exactly else None
-    found = table.rows("distinct_values", value=value, exactly=exact, most=_MOST_PERIODS + 1)
-    return [text for text, *_ in found if text]
+def _distinct(table: Table, value: Sql, exact_text: bool = False) -> list[str]:
+    return [text for text in table.distinct(value, _MOST_PERIODS + 1, exact_text) if text]

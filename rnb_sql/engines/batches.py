@@ -76,10 +76,9 @@ def _array(cells: Sequence[object]) -> pa.Array:
     try:
         array = pa.array(cells)
     except (pa.ArrowException, OverflowError, TypeError):  # past 63 bits, mixed, or a decimal that is NaN or very long
-        is_whole = all(cell is None or type(cell) is int for cell in cells)
-        return (
-            _array([Decimal(cell) if isinstance(cell, int) else cell for cell in cells]) if is_whole else _texts(cells)
-        )
+        if all(cell is None or type(cell) is int for cell in cells):
+            return _array([Decimal(cell) if isinstance(cell, int) else cell for cell in cells])
+        return _texts(cells)
     if pa.types.is_timestamp(array.type) and array.type.tz:
         return array.cast(pa.timestamp("us", "UTC"))
     # Arrow would drop a time's zone, and Parquet a duration's unit.

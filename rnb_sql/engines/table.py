@@ -1,9 +1,10 @@
 """A source that can be queried."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rnb_sql.engines.engine import Engine, Row
+from rnb_sql.sql.dialect import Sql, fill
 from rnb_sql.sql.source import Source
 from rnb_sql.sql.templates import render
 
@@ -22,3 +23,8 @@ class Table(Source):
 
     def arrow(self, template: str, /, **context: object) -> "pa.Table":
         return self.engine.arrow(render(self.dialect, template, source=self, **context))
+
+    def distinct(self, value: Sql, most: int, exact_text: bool = False) -> list[Any]:
+        """Up to `most` values of an expression over `t`. With `exact_text`, the engine's collation merges none."""
+        exactly = fill(self.dialect.exact_text, value) if exact_text else None
+        return [row[0] for row in self.rows("distinct_values", value=value, exactly=exactly, most=most)]

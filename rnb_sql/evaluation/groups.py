@@ -96,7 +96,7 @@ def _ranges(table: Table, column: str, text: str) -> tuple[Binning, list[str]]:
     if table.stored(column) not in (*NUMERIC, "text"):
         raise RnbError(f"{column!r} does not hold numbers, so it cannot be split at {text}.")
     is_text = LevelRule(table, binning).direct([slot == binning.unseen_slot for slot in range(binning.slots)])
-    if table.stored(column) == "text" and (1,) in table.rows("distinct_values", value=is_text, most=2):
+    if table.stored(column) == "text" and 1 in table.distinct(is_text, 2):
         raise RnbError(f"{column!r} holds text that is not a number. Name one side's values, as in '{column}=A|B'.")
     return binning, binning.labels()
 

@@ -1,7 +1,7 @@
 """Repeatable ways to set rows aside for testing. The rows of one id stay together."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from rnb_sql.engines.table import Table
@@ -99,7 +99,10 @@ def drawn_lots(table: Table, id: str | None) -> Iterator[Lots]:
         return
     lots = lots_by_content(table, table.names, copies_apart=True)
     # A copy cannot hold every type, such as a negative interval, and a column that changed type could change levels.
-    with nullcontext(lots.table) if "other" in table.columns.values() else snapshot(lots.table) as kept:
+    if "other" in table.columns.values():
+        yield lots
+        return
+    with snapshot(lots.table) as kept:
         is_faithful = table.engine.columns(kept.relation) == table.engine.columns(lots.table.relation)
         yield replace(lots, table=kept) if is_faithful else lots
 

@@ -11,23 +11,14 @@ from rnb_sql.errors import RnbError
 from rnb_sql.export.change import Action, Change
 from rnb_sql.export.views import View
 from rnb_sql.messages import notes
+from rnb_sql.scoring.columns import TOTAL_COLUMNS
 from rnb_sql.scoring.reasons import REASON_COLUMNS
 from rnb_sql.sql.dialect import Sql
 from rnb_sql.sql.names import TableName
 from rnb_sql.sql.templates import render, subquery
 
 # The same for every model, so that one history can hold them all.
-_HISTORY = [
-    "probability",
-    "score",
-    "evidence_for",
-    "evidence_against",
-    *REASON_COLUMNS,
-    "unseen",
-    "decision",
-    "rule",
-    "model_version",
-]
+_HISTORY = [*TOTAL_COLUMNS, *REASON_COLUMNS, "unseen", "decision", "rule", "model_version"]
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,7 @@ def has_values(table: Table, column: str) -> bool:
     if table.find(column) is None:
         return False
     text = fill(table.dialect.to_text, table.ref(column))
-    return any(level_text(cell) for (cell,) in table.rows("distinct_values", value=text, most=3))
+    return any(map(level_text, table.distinct(text, 3)))
 
 
 def clean_mark(table: Table, terms: str | Sequence[str] | None) -> Sql | None:

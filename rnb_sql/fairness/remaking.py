@@ -62,11 +62,10 @@ class Remaking:
                     f"The intercept was then corrected, so the balanced model's threshold of {self.threshold:g} "
                     f"is now {spec.threshold:.4g}."
                 )
-            fitted = rows
             if remedy.reweigh:
-                fitted = reweighed(rows, self.grouping, self.cells(rows))
+                rows = reweighed(rows, self.grouping, self.cells(rows))
                 steps.append(f"the rows were reweighed by {' & '.join(self.grouping.columns)} and outcome.")
-            card, risks, weights, census = self._fit(fitted, spec)
+            card, risks, weights, census = self._fit(rows, spec)
         return census.restated(card, risks, replace(weights, intercept=weights.intercept + shift), spec, True), steps
 
     def searched(

@@ -7,7 +7,7 @@ from typing import Literal
 from rnb_sql.engines.table import Table
 from rnb_sql.errors import RnbError
 from rnb_sql.scoring.forms import comparable_form, read_as
-from rnb_sql.sql.dialect import Sql, fill
+from rnb_sql.sql.dialect import Dialect, Sql, fill
 from rnb_sql.sql.expressions import chunks
 from rnb_sql.sql.names import Aliases
 from rnb_sql.sql.templates import render, subquery
@@ -46,7 +46,7 @@ def lots_by_id(table: Table, id: str) -> Lots:
     if table.stored(id) == "integer":
         key = fill(table.dialect.to_integer, fill(table.dialect.modulo, table.ref(id), LOTS))
     else:  # as text, since long decimals would collide as doubles
-        key = _content_hash(replace(table, columns={**table.columns, table.actual(id): "text"}), [id])
+        key = _hash(table.dialect, [fill(table.dialect.to_text, table.ref(id))])
     return Lots(table, fill("COALESCE({}, 0)", key))
 
 
@@ -61,12 +61,15 @@ def lots_by_content(table: Table, columns: Sequence[str], copies_apart: bool) ->
 
 
 def _content_hash(table: Table, columns: Sequence[str]) -> Sql:
-    dialect = table.dialect
-    if not dialect.row_hash:
-        raise RnbError(f"On {dialect.name}, a sample or a split needs an integer key. Name one with --id.")
-    values = []
+    dialect, values = table.dialect, []
     for name in sorted(columns, key=str.casefold):
         stored = table.stored(name)
         values.append(read_as(dialect, table.ref(name), stored, comparable_form(dialect, stored, stored)))
+    return _hash(dialect, values)
+
+
+def _hash(dialect: Dialect, values: Sequence[Sql]) -> Sql:
+    if not dialect.row_hash:
+        raise RnbError(f"On {dialect.name}, a sample or a split needs an integer key. Name one with --id.")
     hashes = [fill(dialect.row_hash, ", ".join(chunk)) for chunk in chunks(values, dialect.most_arguments)]
     return hashes[0] if len(hashes) == 1 else fill(dialect.row_hash, ", ".join(hashes))

@@ -41,12 +41,14 @@ def check_match(card: Scorecard, table: Table, allow_mismatch: bool) -> None:
     found = mismatches(card, table)
     at_fault = {each.column for each in found if each.is_severe}
     if (severe := [each.description for each in found if each.column in at_fault]) and not allow_mismatch:
-        raise RnbError(
-            "\n  ".join([f"{table.name} does not match the model:", *severe])
-            + "\nCorrect the data, or give --allow-mismatch to score it with no evidence from unseen values."
-        )
+        remedy = "Correct the data, or give --allow-mismatch to score it with no evidence from unseen values."
+        raise mismatch_error(table, severe, remedy)
     for each in found:
         notes.warning("%s", each.description)
+
+
+def mismatch_error(table: Table, descriptions: Sequence[str], remedy: str) -> RnbError:
+    return RnbError("\n  ".join([f"{table.name} does not match the model:", *descriptions]) + f"\n{remedy}")
 
 
 def mismatches(card: Scorecard, table: Table) -> list[Mismatch]:

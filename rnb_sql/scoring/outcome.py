@@ -97,9 +97,8 @@ def _two_valued(table: Table, spec: Spec, known: Outcome | None) -> tuple[Outcom
     stored = table.stored(spec.target)
     form = comparable_form(table.dialect, stored, stored)
     value = read_as(table.dialect, table.ref(spec.target), stored, form)
-    exactly = fill(table.dialect.exact_text, value) if form == "text" else None
-    found = table.rows("distinct_values", value=value, exactly=exactly, most=_MOST_SPELLINGS + 1)
-    spellings = sorted({text for cell, *_ in found if (text := level_text(cell)) is not None})
+    found = table.distinct(value, _MOST_SPELLINGS + 1, exact_text=form == "text")
+    spellings = sorted({text for cell in found if (text := level_text(cell)) is not None})
     classes: dict[object, list[str]] = {}
     for text in spellings:
         classes.setdefault(_meaning(text), []).append(text)
