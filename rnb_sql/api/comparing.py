@@ -8,6 +8,7 @@ from rnb_sql.comparison.compare import compare
 from rnb_sql.comparison.results import Comparison
 from rnb_sql.data.opening import DataOptions, open_table
 from rnb_sql.data.splits import ValidationPlan
+from rnb_sql.scorecard.outcome_options import require_binary
 from rnb_sql.scorecard.spec import Spec
 
 
@@ -21,5 +22,6 @@ def compare_methods(
     options: DataOptions,
 ) -> Comparison:
     """Fit each method on the same rows, and measure it on the same others."""
+    require_binary(spec, "A comparison of methods")
     with open_table(data, settled_types(spec), key=spec.id, **options) as table:
         return compare(table, spec, plan, by, methods, max_rows)

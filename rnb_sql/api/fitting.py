@@ -99,11 +99,10 @@ def open_for_fit(
     if any(WILDCARD in name for name in _named_columns(spec)):
         pass  # only the table can say which columns a pattern takes
     elif not spec.features:  # every column without another role may become a feature
-        roles = {spec.target, spec.id, spec.weight, spec.frequency, *spec.exclude, *spec.protected}
-        spare_columns = len(roles - {None})
+        spare_columns = len({*spec.roles, *spec.exclude, *spec.protected})
     elif not reads_others and spec.rejects is None:  # whose condition may read any column
         only = _named_columns(spec)
-    outcome_and_weights = filter(None, (spec.target, spec.weight, spec.frequency))
+    outcome_and_weights = (name for name in spec.roles if name != spec.id)
     computed_on = [*spec.features, *spec.required, *outcome_and_weights]
     return open_table(
         data,
@@ -119,6 +118,6 @@ def open_for_fit(
 def _named_columns(spec: Spec) -> list[str]:
     """All that a fit reads, when the spec lists its features."""
     in_rules = (condition.column for rule in spec.rules for condition in rule.when)
-    roles = filter(None, (spec.target, spec.id, spec.weight, spec.frequency, spec.segment))
+    roles = filter(None, (*spec.roles, spec.segment))
     listed = [*spec.features, *spec.required, *spec.exclude, *spec.protected, *spec.columns]
     return [*roles, *listed, *in_rules]

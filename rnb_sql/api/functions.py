@@ -21,6 +21,7 @@ from rnb_sql.scorecard.spec import (
     Infer,
     Method,
     Missing,
+    OutcomeKind,
     ScaleSpec,
     SpecSource,
 )
@@ -39,6 +40,9 @@ def explore(
     period: str | None = None,
     every: Every | None = None,
     spec: SpecSource = None,
+    outcome: OutcomeKind | None = None,
+    exposure: str | None = None,
+    time: str | None = None,
     positive: OutcomeValues | None = None,
     negative: OutcomeValues | None = None,
     above: float | None = None,
@@ -64,7 +68,8 @@ def explore(
         target: The outcome column.
         period: A date or label column. Each column's stability is checked over its periods.
         every: The length of a period: `day`, `month`, `quarter`, `year` or each `value`.
-        spec, positive, negative, above, id, weight, frequency: As in `fit`.
+        spec, outcome, exposure, time: As in `fit`.
+        positive, negative, above, id, weight, frequency: As in `fit`.
         features, exclude, protected, select, missing, special: As in `fit`.
         direction, max_bins, min_bin, columns: As in `fit`.
         **options: The reading options, such as `db`, `where` and `rename`.
@@ -83,6 +88,9 @@ def fit(
     target: str | None = None,
     *,
     spec: SpecSource = None,
+    outcome: OutcomeKind | None = None,
+    exposure: str | None = None,
+    time: str | None = None,
     positive: OutcomeValues | None = None,
     negative: OutcomeValues | None = None,
     above: float | None = None,
@@ -121,7 +129,7 @@ def fit(
 ) -> Model:
     """Fit a scorecard.
 
-    `target` and the keywords from `positive` to `rules` are the keys of a spec. One that is left at
+    `target` and the keywords from `outcome` to `rules` are the keys of a spec. One that is left at
     None takes its value from `spec`, or else its default. With `holdout`, `folds` or `test_where`,
     the model's `validation` has its figures on unseen rows.
 
@@ -129,6 +137,10 @@ def fit(
         data: A file, a frame or, with `db`, a table's name or a SELECT.
         target: The outcome column.
         spec: A TOML file or a mapping of the same keys.
+        outcome: What the target holds: `binary` (the default), `classes`, a `count`, an `amount`,
+            or for `time` whether an event happened.
+        exposure: A column that a count or an amount is a rate of, such as years insured.
+        time: A column with the period in which the event happened, or the row was last seen.
         positive: The value to predict, or several. It is not needed for true, yes or 1.
         negative: The opposite value, or several. Rows with any other value are then skipped.
         above: The outcome is the target being above this number.

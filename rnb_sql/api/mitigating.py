@@ -27,6 +27,7 @@ def mitigate_model(
     options: DataOptions,
 ) -> tuple[Scorecard, Mitigation]:
     """The new scorecard, and its figures beside those of `card`."""
+    card.require_binary("Mitigation")
     plan = ValidationPlan(holdout, None, test_where)
     with open_for_model(card, data, **options) as table:
         fairer, mitigation = mitigate(card, table, groups, remedy, plan, allow_mismatch)

@@ -35,6 +35,7 @@ def set_policy(
     options: DataOptions,
 ) -> tuple[Scorecard, Policy]:
     """The scorecard with its new policy, and the figures on `data` that it was chosen by."""
+    card.require_binary("A cut-off or a grade")
     wanted = _wanted_grades(card, grades, master_scale)
     with open_for_model(card, data, id=outcome["id"], **options) as table:
         definition = OutcomeDefinition.of(card, table, **outcome)

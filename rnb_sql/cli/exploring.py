@@ -8,7 +8,7 @@ import rnb_sql
 from rnb_sql.cli.monitoring import period_options
 from rnb_sql.cli.options import data_options, json_option
 from rnb_sql.cli.printing import print_text_or_json
-from rnb_sql.cli.spec_options import require_target, spec_options
+from rnb_sql.cli.spec_options import kind_options, require_target, spec_options
 
 # Flags of a fit that shape the card, and no column
 _CARD_ONLY = {
@@ -20,6 +20,7 @@ _CARD_ONLY = {
 @click.command()
 @click.argument("data")
 @spec_options
+@kind_options
 @period_options
 @data_options
 @json_option

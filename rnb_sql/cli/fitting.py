@@ -9,6 +9,7 @@ from rnb_sql import display
 from rnb_sql.cli.options import data_options, json_option, model_argument
 from rnb_sql.cli.printing import print_exactly, print_json, print_result
 from rnb_sql.cli.spec_options import (
+    kind_options,
     method_option,
     population_options,
     require_target,
@@ -21,6 +22,7 @@ from rnb_sql.cli.spec_options import (
 @click.argument("data")
 @click.option("-o", "--output", metavar="MODEL", required=True, help="The model file to write.")
 @spec_options
+@kind_options
 @population_options
 @click.option("--segment", metavar="COL", help="Fit a card for each value of this column.")
 @method_option("relaxed")

@@ -104,6 +104,23 @@ population_options: Callable[[Any], Any] = together(
         help="How the rejects' outcomes are inferred. [default: fuzzy]",
     ),
 )
+kind_options: Callable[[Any], Any] = together(
+    click.option(
+        "--outcome",
+        type=click.Choice(["binary", "classes", "count", "amount", "time"]),
+        help="What the target holds. For time, it says if the event happened. [default: binary]",
+    ),
+    click.option(
+        "--exposure",
+        metavar="COL",
+        help="What a count or an amount is a rate of, such as years insured.",
+    ),
+    click.option(
+        "--time",
+        metavar="COL",
+        help="The period in which the event happened, or the row was last seen.",
+    ),
+)
 spec_options: Callable[[Any], Any] = together(
     _outcome_options,
     _switch("--favourable", "The outcome is good for the person, such as repaying."),

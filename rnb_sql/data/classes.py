@@ -4,6 +4,7 @@ from rnb_sql.engines.table import Table
 from rnb_sql.errors import RnbError, listing
 from rnb_sql.messages import notes
 from rnb_sql.options import option
+from rnb_sql.scorecard import limits
 from rnb_sql.scorecard.binning import Binning
 from rnb_sql.scorecard.card import Outcome
 from rnb_sql.scorecard.spec import Spec, Values
@@ -30,7 +31,7 @@ def read_classes(table: Table, spec: Spec, known: Outcome | None) -> tuple[Outco
     `known` is what a fitted model found.
     """
     column_type = table.column_type(spec.target)
-    spellings = _without_missing_words(_spellings(table, spec.target), spec, known)
+    spellings = _without_missing_words(_spellings(table, spec), spec, known)
     outcome = known or _choose(spec, spellings)
     positive, negative = (
         {_meaning(text) for text in texts} for texts in (outcome.positive, outcome.negative)
@@ -56,16 +57,50 @@ def read_classes(table: Table, spec: Spec, known: Outcome | None) -> tuple[Outco
     return outcome, LevelRule(table, binning).direct([*groups, _NO_OUTCOME, _NO_OUTCOME])
 
 
-def _spellings(table: Table, target: str) -> Spellings:
+def read_many_classes(table: Table, spec: Spec, known: Outcome | None) -> tuple[Outcome, Sql]:
+    """The classes, and an expression over `t` that is a class's place among them, or NULL."""
+    spellings = _without_missing_words(_spellings(table, spec), spec, known)
+    names = _names(spellings)
+    classes = known.classes if known else _in_order(names)
+    if not known and not 2 <= len(classes) <= limits.CLASSES:
+        raise RnbError(
+            f"The outcome {spec.target!r} must have 2 to {limits.CLASSES} classes, but it has "
+            f"{len(classes)}{': ' if classes else ''}{listing(classes)}."
+        )
+    place_of = {_meaning(name): place for place, name in enumerate(classes)}
+    if others := [name for meaning, name in names.items() if meaning not in place_of]:
+        raise RnbError(
+            f"{spec.target!r} holds {listing(others)}, but the model's classes are "
+            f"{listing(classes, limits.CLASSES)}. Recode those rows, or leave them out with "
+            f"{option('where')}."
+        )
+    groups = tuple(map(tuple, spellings.values()))
+    binning = Binning(spec.target, table.column_type(spec.target), None, groups)
+    places = [place_of[meaning] for meaning in spellings]
+    y = LevelRule(table, binning).direct([*places, _NO_OUTCOME, _NO_OUTCOME])
+    return Outcome(classes=classes), y
+
+
+def _in_order(names: dict[object, str]) -> tuple[str, ...]:
+    """By value if all are numbers, so that 10 follows 9, and otherwise by name."""
+    numbers = {name: parse_number(name) for name in names.values()}
+    if None in numbers.values():
+        return tuple(sorted(numbers))
+    return tuple(sorted(numbers, key=lambda name: numbers[name] or 0))
+
+
+def _spellings(table: Table, spec: Spec) -> Spellings:
+    target = spec.target
     column_type = table.column_type(target)
     form = comparison_type(table.dialect, column_type, column_type)
     value = read_as(table.dialect, table.ref(target), column_type, form)
     cells = table.distinct(value, _MAX_SPELLINGS + 1, exact_text=form == "text")
     texts = sorted({text for cell in cells if (text := level_text(cell)) is not None})
     if len(cells) > _MAX_SPELLINGS:
+        wanted = f"at most {limits.CLASSES}" if spec.outcome == "classes" else "two"
         raise RnbError(
-            f"The outcome {target!r} must have two values, but it has {listing(texts[:6])} and "
-            f"many more. For a numeric score, give {option('above')}."
+            f"The outcome {target!r} must have {wanted} values, but it has {listing(texts[:6])} "
+            f"and many more.{_other_kinds(texts)}"
         )
     spellings: Spellings = {}
     for text in texts:
@@ -77,7 +112,7 @@ def _without_missing_words(spellings: Spellings, spec: Spec, known: Outcome | No
     """Beside two other values, a word such as NA marks an unknown outcome. 'none' may well be one
     of the two."""
     named = (
-        (*known.positive, *known.negative)
+        (*known.positive, *known.negative, *known.classes)
         if known
         else (*_texts(spec.positive), *_texts(spec.negative))
     )
@@ -152,8 +187,23 @@ def _implied_positive(spec: Spec, names: dict[object, str], negative: set[object
     raise RnbError(
         f"The outcome {spec.target!r} must have two values, but it has {values}. "
         f"Name the ones to predict with {option('positive')} or, for a numeric score, give "
-        f"{option('above')}."
+        f"{option('above')}.{_other_kinds(list(names.values()), mentions_above=False)}"
     )
+
+
+def _other_kinds(texts: list[str], mentions_above: bool = True) -> str:
+    """Sentences that name the options under which a target with these values could be fitted."""
+    numbers = [parse_number(text) for text in texts if _meaning(text) not in MISSING_WORDS]
+    are_numbers = None not in numbers
+    kinds = ["classes"] if len(texts) <= limits.CLASSES else []
+    if are_numbers:
+        are_counts = all(number is not None and number >= 0 == number % 1 for number in numbers)
+        kinds += ["count", "amount"] if are_counts else ["amount"]
+    if not kinds:
+        return ""
+    above = f" For a numeric score, give {option('above')}." if mentions_above else ""
+    options = " or ".join(option("outcome", kind) for kind in kinds)
+    return f"{above} To predict the value itself, give {options}."
 
 
 def _named(spec: Spec, keyword: str, names: dict[object, str]) -> set[object]:

@@ -4,7 +4,9 @@ from dataclasses import dataclass, replace
 
 from msgspec.structs import replace as with_fields
 
-from rnb_sql.data.classes import read_classes
+from rnb_sql.data.amounts import number_in, read_amounts
+from rnb_sql.data.classes import read_classes, read_many_classes
+from rnb_sql.data.times import read_times
 from rnb_sql.engines.table import Table
 from rnb_sql.errors import RnbError
 from rnb_sql.messages import notes
@@ -14,7 +16,7 @@ from rnb_sql.scorecard.card import Outcome, Scorecard
 from rnb_sql.scorecard.rules import Condition
 from rnb_sql.scorecard.spec import Spec
 from rnb_sql.scorecard.values import number_text
-from rnb_sql.scoring.comparison_types import read_as
+from rnb_sql.scoring.comparison_types import UNREADABLE, read_as
 from rnb_sql.scoring.conditions import all_hold, require_numbers
 from rnb_sql.scoring.levels import LevelRule
 from rnb_sql.sql.dialect import Sql, fill
@@ -29,7 +31,7 @@ class Labelled:
     """
 
     table: Table
-    y: Sql  # 0 or 1
+    y: Sql  # 0 or 1; a class's place from 0; or a count or an amount
     weight: Sql | None  # what a row adds to any sum: its sampling weight times its frequency
     outcome: Outcome
     frequency: Sql | None = None  # how many identical rows it stands for
@@ -37,6 +39,10 @@ class Labelled:
     id: str | None = None
     # The rows' own outcome rate, if `weight` has since brought it to a base rate
     sample_rate: float | None = None
+    exposure: Sql | None = None  # what a count or an amount is a rate of. It is above 0.
+    # Of a time to event: in how many of the outcome's periods the row was at risk, from 1. If `y`
+    # is 1, the event was in the last of them.
+    periods_at_risk: Sql | None = None
 
     @property
     def squared_weight(self) -> Sql | None:
@@ -82,11 +88,23 @@ def label(
 
 def read_outcome(table: Table, spec: Spec, known: Outcome | None) -> tuple[Labelled, int]:
     """The labels and the weights as the table has them, and how many rows have no outcome."""
-    if spec.above is not None:
+    if spec.outcome in ("count", "amount"):
+        rows, skipped = _checked(table, spec, number_in(table, spec.target), Outcome())
+        table, distribution, exposure = read_amounts(rows.table, spec, rows.y, known)
+        outcome = Outcome(distribution=distribution)
+        return replace(rows, table=table, outcome=outcome, exposure=exposure), skipped
+    if spec.outcome == "classes":
+        outcome, y = read_many_classes(table, spec, known)
+    elif spec.above is not None:
         outcome, y = Outcome(), _above(table, spec.target, spec.above)
     else:
         outcome, y = read_classes(table, spec, known)
-    return _checked(table, spec, y, outcome)
+    rows, skipped = _checked(table, spec, y, outcome)
+    if spec.time is None:
+        return rows, skipped
+    table, periods, y, at_risk = read_times(rows.table, spec.time, y, known)
+    outcome = with_fields(outcome, periods=periods)
+    return replace(rows, table=table, y=y, outcome=outcome, periods_at_risk=at_risk), skipped
 
 
 def class_weight(rows: Labelled, sizes: Totals, base_rate: float) -> Sql:
@@ -160,15 +178,20 @@ def _checked(table: Table, spec: Spec, y: Sql, outcome: Outcome) -> tuple[Labell
         read_as(table.dialect, table.ref(name), table.column_type(name), "number") if name else None
         for name in (spec.weight, spec.frequency)
     )
-    (counts,) = table.rows("data/outcome_check", y=y, weight=sampling, frequency=frequency)
+    is_number = spec.outcome in ("count", "amount")
+    (counts,) = table.rows(
+        "data/outcome_check",
+        y=y,
+        unreadable=UNREADABLE if is_number else -1,
+        weight=sampling,
+        frequency=frequency,
+    )
     rows, labelled, unreadable, bad_weights, bad_frequencies, weightless, skipped = (
         int(n or 0) for n in counts
     )
     if unreadable:
-        raise RnbError(
-            f"{spec.target!r} is compared with a number, but {unreadable:,} of its values are not "
-            "numbers."
-        )
+        role = "must hold numbers" if is_number else "is compared with a number"
+        raise RnbError(f"{spec.target!r} {role}, but {unreadable:,} of its values are not numbers.")
     if bad_weights:
         raise RnbError(
             f"The weight {spec.weight!r} is missing, negative or not a number in {bad_weights:,} "

@@ -28,13 +28,7 @@ _UNSUITABLE_TYPES = {"date": dates.A_DATE, "other": "nested or binary"}
 
 def candidate_names(table: Table, decisions: Decisions) -> list[str]:
     """The columns worth sampling."""
-    spec = decisions.spec
-    roles = {
-        spec.target: "the outcome",
-        spec.id: "the key",
-        spec.weight: "the weight",
-        spec.frequency: "the frequency",
-    }
+    spec, roles = decisions.spec, decisions.spec.roles
     # An earlier model's required column may since have been dropped or protected.
     required = () if decisions.kept else spec.required
     for name in (*spec.features, *required):

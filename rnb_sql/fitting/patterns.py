@@ -22,8 +22,10 @@ def in_table_terms(spec: Spec, table: Table) -> Spec:
         id=spec.id and names.one(spec.id),
         weight=spec.weight and names.one(spec.weight),
         frequency=spec.frequency and names.one(spec.frequency),
+        exposure=spec.exposure and names.one(spec.exposure),
+        time=spec.time and names.one(spec.time),
     )
-    roles = {spec.target, spec.id, spec.weight, spec.frequency}
+    roles = spec.roles
     by_name = {names.one(name) for name in spec.features if not names.is_pattern(name)}
     exclude, protected = names.each(spec.exclude, roles), names.each(spec.protected, roles)
     barred = {*roles, *exclude, *protected}

@@ -9,10 +9,9 @@ from rnb_sql.data.outcome import Labelled
 from rnb_sql.fitting.binning.cuts import even_starts
 from rnb_sql.fitting.binning.tally import Floats
 from rnb_sql.scorecard.binning import Binning
-from rnb_sql.scorecard.card import ScoreBands, Scorecard
+from rnb_sql.scorecard.card import OwnCard, ScoreBands, Scorecard
 from rnb_sql.scorecard.history import History
 from rnb_sql.scorecard.segments import (
-    OwnCard,
     Segment,
     Segmentation,
     SegmentedCard,

@@ -13,17 +13,39 @@ from rnb_sql.options import option
 from rnb_sql.scorecard import limits
 from rnb_sql.scorecard.binning import Binning
 from rnb_sql.scorecard.history import History
+from rnb_sql.scorecard.outcome_options import require_binary
 from rnb_sql.scorecard.record import Record, require
 from rnb_sql.scorecard.rules import Rule
-from rnb_sql.scorecard.spec import Probability, ScaleSpec, Spec
+from rnb_sql.scorecard.spec import OutcomeKind, Probability, ScaleSpec, Spec
+from rnb_sql.scorecard.values import number_text
 
 T = TypeVar("T")
 Count = Annotated[float, Meta(ge=0)]  # a sum of row weights
+Distribution = Literal["poisson", "tweedie", "gamma", "normal"]
+# Each is a Tweedie distribution, whose variance is proportional to this power of its mean.
+VARIANCE_POWER: dict[Distribution, float] = {
+    "normal": 0.0,
+    "poisson": 1.0,
+    "tweedie": 1.5,
+    "gamma": 2.0,
+}
 # The figures of a level that come from counting rows.
 COUNTED = ("positives", "negatives", "p_given_positive", "p_given_negative", "log_relative_risk")
 
 
 class Level(Record, frozen=True):
+    """`positives` and `negatives` split its rows, whatever the kind of outcome.
+
+    - Classes: a positive is of the card's class.
+    - A count or an amount: a positive has an outcome above 0. `total` is the sum of the outcomes,
+      and `exposure` that of the rows' exposures, each of which is 1 if the model has none.
+    - A time to event: a positive had the event. `total` is the events, and `exposure` the periods
+      at risk.
+
+    For classes, counts and amounts, `p_given_positive` is the level's share of the outcome and
+    `p_given_negative` its share of the exposure, so their ratio is its relative mean.
+    """
+
     positives: Count
     negatives: Count
     p_given_positive: float
@@ -40,6 +62,8 @@ class Level(Record, frozen=True):
     is_borrowed: bool = False
     # In log odds, where the rule "riskiest" has replaced the points that the fit gave
     fitted_effect: float | None = None
+    total: float | None = None
+    exposure: Count | None = None
 
     @property
     def rows(self) -> float:
@@ -47,9 +71,11 @@ class Level(Record, frozen=True):
 
     @property
     def outcome_rate(self) -> float | None:
-        """The share of positives to expect among new rows in this level."""
+        """What to expect of new rows in this level: a share of positives, a mean or a hazard."""
         if self.expected_rate is not None:
             return self.expected_rate
+        if self.total is not None:
+            return self.total / self.exposure if self.exposure else None
         return self.positives / self.rows if self.rows else None
 
 
@@ -141,7 +167,11 @@ def level_bins(binnings: Sequence[Binning]) -> list[int]:
 
 
 class Scale(Record, frozen=True):
-    """score = offset + factor * log odds of the outcome"""
+    """score = offset + factor * the linear predictor, which for a binary outcome is the log odds.
+
+    For a count or an amount it is the log of the mean. For an amount that can be negative it is the
+    mean over `factor`, so that the score is the mean itself.
+    """
 
     factor: float
     offset: float
@@ -232,12 +262,32 @@ class Finding(Record, frozen=True):
 class Outcome(Record, frozen=True):
     """The target's values in each class, as level text.
 
-    There are none if the outcome is being above `Spec.above`.
+    There are none if the outcome is being above `Spec.above`, or is a count or an amount.
     """
 
     positive: tuple[str, ...] = ()
     negative: tuple[str, ...] = ()
     others: Literal["refused", "negative", "skipped"] = "refused"  # what becomes of any other value
+    # Of an outcome with classes, in order. On the card of one of them, `positive` names it.
+    classes: Annotated[tuple[str, ...], Meta(max_length=limits.CLASSES)] = ()
+    # Of a time to event: the values of the time column, rising
+    periods: Annotated[tuple[float, ...], Meta(max_length=limits.PERIODS)] = ()
+    distribution: Distribution | None = None  # of a count or an amount
+
+    def __post_init__(self) -> None:
+        require(len(set(self.classes)) == len(self.classes), "two classes share a name")
+        require(all(map(math.isfinite, self.periods)), "the periods must be finite")
+        require(list(self.periods) == sorted(set(self.periods)), "the periods must rise")
+
+    @property
+    def kind(self) -> OutcomeKind:
+        if self.distribution:
+            return "count" if self.distribution == "poisson" else "amount"
+        return "classes" if self.classes else "time" if self.periods else "binary"
+
+    @property
+    def period_names(self) -> list[str]:
+        return [number_text(period) for period in self.periods]
 
 
 class Training(Record, frozen=True):
@@ -261,6 +311,10 @@ class Training(Record, frozen=True):
     history: History = History()
     # The rows' own outcome rate, if they were weighted to the spec's base rate
     sample_rate: Probability | None = None
+    total: float | None = None  # like `exposure`, as in a level
+    exposure: Count | None = None
+    # Of a count or an amount: the variance of one unit of exposure, over that power of its mean
+    dispersion: float | None = None
 
     @property
     def steps(self) -> tuple[str, ...]:
@@ -272,6 +326,14 @@ class Training(Record, frozen=True):
             "population's base rate, and so is every count."
         )
         return (weighting, *self.history.sentences())
+
+
+class OwnCard(Record, frozen=True):
+    """What the card of one segment, or of one class, does not share with the others."""
+
+    intercept: float
+    features: Annotated[tuple[Feature, ...], Meta(min_length=1, max_length=limits.FEATURES)]
+    training: Training
 
 
 class InheritedVersion(Record, frozen=True):
@@ -293,13 +355,24 @@ class Scorecard(Record, frozen=True):
     spec: Spec
     outcome: Outcome
     scale: Scale
-    intercept: float  # in log odds
+    intercept: float  # of the linear predictor
     features: Annotated[tuple[Feature, ...], Meta(min_length=1, max_length=limits.FEATURES)]
     training: Training
     inherited_version: InheritedVersion | None = None
     grades: tuple[Grade, ...] = ()
+    # Of a time to event: what each period adds to the log odds of its hazard. The first adds 0.
+    period_effects: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
+        require(self.outcome.kind == self.spec.outcome, "the outcome is not of the spec's kind")
+        require(
+            len(self.outcome.positive) == 1 or not self.outcome.classes,
+            "the card does not name its class",
+        )
+        require(
+            len(self.period_effects) == len(self.outcome.periods),
+            "the baselines do not match the periods",
+        )
         require(self.spec.rejects is None, "a model holds no SQL, so its spec cannot have rejects")
         require(self.spec.segment is None, "the spec names a segment column, but there is one card")
         bounds = [grade.max_probability for grade in self.grades]
@@ -334,6 +407,10 @@ class Scorecard(Record, frozen=True):
                 f"{what} needs the counts of the model's levels, and its card was imported "
                 f"without rows. Import it again with {option('data')}."
             )
+
+    def require_binary(self, what: str) -> None:
+        """Refuse any other kind of outcome. `what` is the subject of the message."""
+        require_binary(self.spec, what)
 
     @property
     def harm_sign(self) -> int:

@@ -9,6 +9,7 @@ from rnb_sql.atomic import StrPath, write_text
 from rnb_sql.errors import RnbError
 from rnb_sql.scorecard import limits
 from rnb_sql.scorecard.card import InheritedVersion, Scorecard
+from rnb_sql.scorecard.classes import ClassesCard
 from rnb_sql.scorecard.migrations import FORMAT_VERSION, migrated
 from rnb_sql.scorecard.record import Record
 from rnb_sql.scorecard.segments import SegmentedCard
@@ -87,8 +88,8 @@ def _checked(stored: _ModelFile, path: StrPath) -> Scorecard:
     if not is_intact and stored.format_version < FORMAT_VERSION:
         raise _edited(path)
     try:
-        kind = SegmentedCard if "segmentation" in stored.scorecard else Scorecard
-        card: Scorecard = msgspec.convert(migrated(stored.scorecard, stored.format_version), kind)
+        fields = migrated(stored.scorecard, stored.format_version)
+        card = msgspec.convert(fields, _record_for(fields))
     except (KeyError, TypeError) as error:
         raise RnbError(
             f"{path} is not a valid model file: it lacks a part of its format ({error})."
@@ -100,6 +101,12 @@ def _checked(stored: _ModelFile, path: StrPath) -> Scorecard:
     if not is_intact or model_version(card) != stored.model_version:
         raise _edited(path)
     return card
+
+
+def _record_for(fields: dict[str, Any]) -> type[Scorecard]:
+    if "segmentation" in fields:
+        return SegmentedCard
+    return ClassesCard if "later_classes" in fields else Scorecard
 
 
 def _with_every_field(value: Any) -> Any:

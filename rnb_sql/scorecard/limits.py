@@ -9,6 +9,8 @@ from rnb_sql.options import option
 FEATURES = 2_000  # pairs included
 COLUMNS = 10_000  # of a file or a frame
 PAIRS = 100
+CLASSES = 20
+PERIODS = 120  # of a time to event: each is a column of the scores
 BINS = 256  # ranges of one number
 VALUES = 100_000  # distinct values of one category
 PER_BIN_LEVELS = 8_000  # over all features: the per-bin fit holds a square matrix of this side

@@ -2,28 +2,19 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Annotated, Literal, NoReturn
+from typing import Literal, NoReturn
 
-from msgspec import Meta
 from msgspec.structs import asdict, replace
 
 from rnb_sql.errors import RnbError
-from rnb_sql.scorecard import limits
 from rnb_sql.scorecard.binning import Binning
-from rnb_sql.scorecard.card import Count, Feature, Level, ScoreBands, Scorecard, Training
+from rnb_sql.scorecard.card import Count, Feature, Level, OwnCard, ScoreBands, Scorecard, Training
+from rnb_sql.scorecard.classes import ClassesCard
 from rnb_sql.scorecard.record import Record, require
 
 POOLED = "(pooled)"  # the name of the card that was fitted on the rows of all segments
 MAX_CARDS = 20  # besides the pooled one. Each adds its look-ups to the text of every query.
 MIN_CLASS_SIZE = 50  # observations with the outcome, and without, that earn a segment its own card
-
-
-class OwnCard(Record, frozen=True):
-    """What a segment's card does not share with the others."""
-
-    intercept: float
-    features: Annotated[tuple[Feature, ...], Meta(min_length=1, max_length=limits.FEATURES)]
-    training: Training
 
 
 class Segment(Record, frozen=True):
@@ -221,8 +212,8 @@ class SegmentedCard(Scorecard, frozen=True, kw_only=True, dict=True):
 
 
 def cards_of(card: Scorecard) -> list[Scorecard]:
-    """The cards that score a model's rows: itself, or each segment's and then the pooled one."""
-    return list(card.cards.values()) if isinstance(card, SegmentedCard) else [card]
+    """A model's cards: itself, each class's, or each segment's and then the pooled one."""
+    return list(card.cards.values()) if isinstance(card, SegmentedCard | ClassesCard) else [card]
 
 
 def card_named(card: Scorecard, segment: str | None) -> Scorecard:
@@ -241,8 +232,8 @@ def feature_names(card: Scorecard) -> list[str]:
 
 
 def all_features(card: Scorecard) -> list[Feature]:
-    """The features of every card. With segments, each is named as in 'retail: income'."""
-    if not isinstance(card, SegmentedCard):
+    """The features of every card. With several, each is named as in 'retail: income'."""
+    if not isinstance(card, SegmentedCard | ClassesCard):
         return list(card.features)
     return [
         replace(feature, name=in_segment(segment, feature.name))

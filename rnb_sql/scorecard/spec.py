@@ -15,6 +15,7 @@ from rnb_sql.errors import RnbError, did_you_mean
 from rnb_sql.options import option
 from rnb_sql.scorecard import limits
 from rnb_sql.scorecard.binning import MISSING_LABEL, Binning
+from rnb_sql.scorecard.outcome_options import check_options_suit
 from rnb_sql.scorecard.record import Record, require
 from rnb_sql.scorecard.rules import Rule, Value
 from rnb_sql.scorecard.spec_errors import first_problem
@@ -23,6 +24,7 @@ MIN_PEOPLE = 5  # who must hold a category's value for it to be written out, by 
 NEAR_SHARE = 0.1  # of the rows: those nearest to `reasons_near`, whose mean points are the baseline
 WILDCARD = "*"  # in a pattern of column names
 
+OutcomeKind = Literal["binary", "classes", "count", "amount", "time"]
 Method = Literal["relaxed", "naive", "per-bin"]
 Direction = Literal["free", "rising", "falling", "monotone"]
 Missing = Literal["level", "no-evidence", "riskiest"]
@@ -74,6 +76,7 @@ class ColumnSpec(Record, frozen=True):
     proxy_points: bool | None = None
     # Who must hold a category's value for it to be written out
     min_people: Annotated[int, Meta(ge=1)] | None = None
+    change: Literal["up", "down", "any"] | None = None  # what recourse may ask a person for
     # By the pair's other column
     paired: dict[str, SideSpec] = {}  # noqa: RUF012 (msgspec copies an empty default)
 
@@ -136,6 +139,9 @@ class Spec(Record, frozen=True):
     """The general choices, and within them those for single columns."""
 
     target: str
+    outcome: OutcomeKind = "binary"
+    exposure: str | None = None  # what a count or an amount is a rate of, such as years insured
+    time: str | None = None  # the period in which the event happened, or the row was last seen
     positive: Values | None = None
     negative: Values | None = None  # without it, every other value
     # The outcome is "target above this"
@@ -196,6 +202,19 @@ class Spec(Record, frozen=True):
         require(all(map(math.isfinite, self.special or ())), "special codes must be finite")
 
     @property
+    def roles(self) -> dict[str, str]:
+        """The columns that say what a row is, and so are never features, each with its role."""
+        by_role = {
+            "the outcome": self.target,
+            "the key": self.id,
+            "the weight": self.weight,
+            "the frequency": self.frequency,
+            "the exposure": self.exposure,
+            "the time": self.time,
+        }
+        return {column: role for role, column in by_role.items() if column}
+
+    @property
     def named_pairs(self) -> NamedPairs:
         """The pairs to cross, which are none if the fit is to search for them."""
         return () if isinstance(self.pairs, int) else self.pairs
@@ -245,9 +264,11 @@ def make_spec(source: SpecSource = None, /, **choices: Any) -> Spec:
     except TypeError as error:
         raise RnbError(f"The options are not valid: {error}.") from error
     try:
-        return msgspec.convert(given, Spec)
+        spec = msgspec.convert(given, Spec)
     except msgspec.ValidationError as error:
         raise RnbError(f"The options are not valid: {first_problem(given, Spec)}") from error
+    check_options_suit(spec)
+    return spec
 
 
 def _hint_for(unknown_key: str) -> str:

@@ -8,6 +8,7 @@ import hashlib
 import msgspec
 
 from rnb_sql.scorecard.card import Feature, Scorecard
+from rnb_sql.scorecard.classes import ClassesCard
 from rnb_sql.scorecard.segments import SegmentedCard, cards_of
 
 
@@ -24,6 +25,8 @@ def scoring_hash(card: Scorecard) -> str:
         binning, cards = card.segmentation.binning, list(map(scoring_hash, cards_of(card)))
         levels = (binning.column, binning.groups, binning.has_missing)
         return content_hash([levels, card.segmentation.card_of_bin, cards])
+    if isinstance(card, ClassesCard):
+        return content_hash([card.outcome.classes, list(map(scoring_hash, cards_of(card)))])
     content: dict[str, object] = {
         "target": card.spec.target,
         "scale": card.scale,
@@ -35,6 +38,10 @@ def scoring_hash(card: Scorecard) -> str:
     }
     if card.grades:
         content["grades"] = [(grade.name, grade.max_probability) for grade in card.grades]
+    if card.outcome.distribution:
+        content["prediction"] = (card.outcome.distribution == "normal", card.spec.exposure)
+    if card.period_effects:
+        content["periods"] = (card.outcome.periods, list(map(_settled, card.period_effects)))
     return content_hash(content)
 
 

@@ -1,0 +1,90 @@
+"""An outcome that is a count or an amount, with the exposure that it may be a rate of."""
+
+from typing import NamedTuple
+
+from rnb_sql.engines.table import Table
+from rnb_sql.errors import RnbError
+from rnb_sql.messages import notes
+from rnb_sql.options import option
+from rnb_sql.scorecard.card import Distribution, Outcome
+from rnb_sql.scorecard.spec import Spec
+from rnb_sql.scoring.comparison_types import read_as
+from rnb_sql.sql.dialect import Sql, fill
+
+_LARGEST = 1e100  # whose square can still be summed
+
+
+class _Found(NamedTuple):
+    """Numbers of rows."""
+
+    rows: int
+    negative: int
+    zero: int
+    fractional: int
+    huge: int
+    bad_exposure: int
+    unexposed: int
+    unexposed_with_outcome: int
+
+
+def number_in(table: Table, name: str) -> Sql:
+    """The column as a double, which is NULL where it is missing or not finite."""
+    column_type = table.column_type(name)
+    if column_type in ("date", "other"):
+        raise RnbError(f"{name!r} must hold numbers. Work them out from it in a SELECT.")
+    value = read_as(table.dialect, table.ref(name), column_type, "number")
+    return value if column_type == "integer" else table.dialect.finite(value)
+
+
+def read_amounts(
+    table: Table, spec: Spec, y: Sql, known: Outcome | None
+) -> tuple[Table, Distribution, Sql | None]:
+    """The rows that were exposed, the outcome's distribution, and the exposure.
+
+    Every row of the table has an outcome. `known` is what a fitted model found.
+    """
+    exposure = number_in(table, spec.exposure) if spec.exposure else None
+    (counts,) = table.rows("data/amounts_check", y=y, exposure=exposure, largest=_LARGEST)
+    found = _Found(*(int(count or 0) for count in counts))
+    _check_outcomes(found, spec)
+    _check_exposures(found, spec)
+    if exposure and found.unexposed:
+        notes.warning("Skipped %s rows with a %s of 0.", f"{found.unexposed:,}", spec.exposure)
+        table = table.where(fill("{} > 0", exposure))
+    return table, (known and known.distribution) or _distribution(found, spec), exposure
+
+
+def _distribution(found: _Found, spec: Spec) -> Distribution:
+    if spec.outcome == "count":
+        return "poisson"
+    if found.negative:
+        return "normal"
+    return "tweedie" if found.zero > found.unexposed else "gamma"
+
+
+def _check_outcomes(found: _Found, spec: Spec) -> None:
+    if found.huge:
+        raise RnbError(f"{spec.target!r} is past {_LARGEST:g} in {found.huge:,} rows.")
+    if spec.outcome == "count" and (found.negative or found.fractional):
+        fault = "negative" if found.negative else "not a whole number"
+        raise RnbError(
+            f"The count {spec.target!r} is {fault} in {found.negative or found.fractional:,} rows. "
+            f"Correct them, leave them out with {option('where')}, or fit with "
+            f"{option('outcome', 'amount')}."
+        )
+
+
+def _check_exposures(found: _Found, spec: Spec) -> None:
+    remedy = f"Correct them, or leave them out with {option('where')}."
+    if found.bad_exposure:
+        raise RnbError(
+            f"The exposure {spec.exposure!r} is missing, negative or not a number in "
+            f"{found.bad_exposure:,} rows. {remedy}"
+        )
+    if found.unexposed_with_outcome:
+        raise RnbError(
+            f"The exposure {spec.exposure!r} is 0 in {found.unexposed_with_outcome:,} rows where "
+            f"{spec.target!r} is not, and no rate gives that. {remedy}"
+        )
+    if found.unexposed == found.rows:
+        raise RnbError(f"The exposure {spec.exposure!r} is 0 in every row.")

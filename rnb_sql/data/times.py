@@ -1,0 +1,67 @@
+"""The periods of a time to event, and in how many of them each row was at risk."""
+
+from rnb_sql.data.amounts import number_in
+from rnb_sql.engines.table import Table
+from rnb_sql.errors import RnbError, listing
+from rnb_sql.messages import notes
+from rnb_sql.options import option
+from rnb_sql.scorecard import limits
+from rnb_sql.scorecard.card import Outcome
+from rnb_sql.scorecard.values import number_text
+from rnb_sql.sql.dialect import Sql, fill
+from rnb_sql.sql.expressions import case
+
+_MAX_NEW_TIMES = 10_000  # distinct times in rows that a fitted model is measured on
+
+
+def read_times(
+    table: Table, column: str, event: Sql, known: Outcome | None
+) -> tuple[Table, tuple[float, ...], Sql, Sql]:
+    """The rows at risk, the periods, whether the event fell within them, and the periods at risk.
+
+    A fit's periods are the column's values. Under a fitted model's, an event belongs to the first
+    period that it is not after, and a row without one was at risk in the periods that it completed.
+    """
+    time = number_in(table, column)
+    times = _times_in(table, column, time, _MAX_NEW_TIMES if known else limits.PERIODS)
+    periods = known.periods if known else tuple(times)
+    number = table.dialect.number
+    # The place of the first period that a time is not after
+    reached = case(
+        [(f"{time} <= {number(end)}", Sql(str(place))) for place, end in enumerate(periods, 1)],
+        Sql(str(len(periods))),
+    )
+    if set(times) <= set(periods):
+        return table, periods, event, reached
+
+    within = case([(f"{time} > {number(periods[-1])}", Sql("0"))], event)
+    ends = reversed(list(enumerate(periods, 1)))
+    completed = case(
+        [(f"{time} >= {number(end)}", Sql(str(place))) for place, end in ends], Sql("0")
+    )
+    at_risk = case([(f"({within}) = 1", reached)], completed)
+    if times[0] < periods[0]:
+        notes.warning(
+            "Skipped any rows that were last seen before the model's first period, %s.",
+            number_text(periods[0]),
+        )
+        table = table.where(fill("({}) > 0", at_risk))
+    return table, periods, within, at_risk
+
+
+def _times_in(table: Table, column: str, time: Sql, max_times: int) -> list[float]:
+    found = table.distinct(time, max_times + 1)
+    times = sorted(float(each) for each in found if each is not None)
+    if len(times) < len(found) or times[0] < 0:
+        raise RnbError(
+            f"The time {column!r} is missing, negative or not a number in some rows that have an "
+            "outcome. A row without the event needs the last period in which it was seen."
+        )
+    if len(times) > max_times:
+        examples = listing(map(number_text, times[:4]))
+        raise RnbError(
+            f"The time {column!r} has more than {max_times:,} different values, such as "
+            f"{examples}, and each would be a period. Give {option('time')} a coarser column, "
+            "such as CEIL(days / 30.0) from a SELECT."
+        )
+    return times
