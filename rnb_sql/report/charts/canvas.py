@@ -18,8 +18,8 @@ from rnb_sql.report.text.tables import printable
 
 P = ParamSpec("P")
 
-# Orange against blue, which the common kinds of colour blindness keep apart. page.css has the same
-# values.
+# Orange against blue, which the common kinds of colour blindness keep apart. colours.css has the
+# same values.
 WORSE, BETTER, INK, MUTED, RULE = "#c2570c", "#1f6aa8", "#1c2430", "#5b6675", "#dde2e8"
 SERIES = (
     "#5b3f99",

@@ -17,6 +17,7 @@ from rnb_sql.report.web.calculator import calculator_data
 from rnb_sql.report.web.html import WEB, render_html
 from rnb_sql.version import __version__
 
+_STYLES = ("colours.css", "base.css", "page.css", "calculator.css")
 _SCRIPTS = ("scorer.js", "calculator.js", "page.js")
 
 
@@ -77,7 +78,7 @@ def _page_html(findings: Findings) -> str:
         **vars(findings),
         groups=findings.groups,
         cutoff=findings.cutoff,
-        style=_read("page.css"),
+        style="\n".join(map(_read, _STYLES)),
         script=script,
         # The page's security policy lets this script run, and no other.
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
