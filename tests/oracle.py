@@ -6,6 +6,7 @@ import re
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, softmax
 
 
 def is_missing(value):
@@ -104,6 +105,44 @@ def reason_text(feature):
 
 
 def score(card, frame):
+    """The scores, and each feature's points."""
+    if card.outcome.classes:
+        return score_classes(card, frame)
+    result, points = score_by_one_card(card, frame)
+    linear = result.score / card.scale.factor
+    if card.outcome.distribution:
+        mean = result.score if card.outcome.distribution == "normal" else np.exp(linear)
+        if card.spec.exposure:
+            exposure = frame[card.spec.exposure].to_numpy(float)
+            result["rate"] = mean
+            mean = mean * np.where(np.isfinite(exposure) & (exposure >= 0), exposure, np.nan)
+        result["prediction"] = mean
+    elif card.outcome.periods:
+        hazards = expit(linear.to_numpy()[:, None] + card.period_effects)
+        names = [f"probability_by_{period:g}" for period in card.outcome.periods]
+        by_period = pd.DataFrame(1 - np.cumprod(1 - hazards, axis=1), columns=names)
+        result = result.join(by_period)
+    else:
+        return result, points
+    return result.drop(columns="probability"), points
+
+
+def score_classes(card, frame):
+    """Each row's line from the card of its likeliest class, with every class's probability."""
+    results, points = zip(*(score_by_one_card(each, frame) for each in card.cards.values()))
+    scores = np.column_stack([each.score for each in results])
+    best = scores.argmax(axis=1)
+    result, points = (
+        pd.concat([each[best == place] for place, each in enumerate(frames)]).sort_index()
+        for frames in (results, points)
+    )
+    result["predicted"] = np.array(card.outcome.classes, dtype=object)[best]
+    names = [f"probability_{name}" for name in card.outcome.classes]
+    result[names] = softmax(scores / 100, axis=1)
+    return result.drop(columns="probability"), points
+
+
+def score_by_one_card(card, frame):
     points = pd.DataFrame(
         {
             feature.name: [
@@ -165,9 +204,17 @@ def assert_scores_match(card, frame, scores):
     """`scores` has the columns of the scores view, with its rows in the frame's order."""
     expected, points = score(card, frame)
     assert len(scores) == len(frame)
+    # By position, since a dialect may have to change the name of a class or a period.
     np.testing.assert_allclose(
-        scores["probability"].astype(float), expected["probability"], rtol=0, atol=1e-12
+        scores.filter(regex="^probability").astype(float),
+        expected.filter(regex="^probability"),
+        rtol=0,
+        atol=1e-12,
     )
+    for name in expected.columns.intersection(["prediction", "rate"]):
+        np.testing.assert_allclose(scores[name].astype(float), expected[name], rtol=1e-11)
+    if "predicted" in expected:
+        assert scores["predicted"].tolist() == expected["predicted"].tolist()
     for name in ("score", "evidence_for", "evidence_against", "unseen"):
         np.testing.assert_allclose(
             scores[name].astype(float), expected[name], rtol=0, atol=1e-9, err_msg=name

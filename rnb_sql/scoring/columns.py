@@ -6,14 +6,16 @@ from dataclasses import dataclass
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.segments import SegmentedCard, feature_names
 from rnb_sql.scorecard.values import ColumnType
+from rnb_sql.scoring.predictions import PREDICTED, Predictions
 from rnb_sql.scoring.reasons import REASON_COLUMNS
 from rnb_sql.sql.dialect import Dialect
 from rnb_sql.sql.names import Aliases
 from rnb_sql.sql.source import Source
 
-TOTAL_COLUMNS = ["probability", "score", "evidence_for", "evidence_against"]
+POINT_TOTALS = ["score", "evidence_for", "evidence_against"]
+TOTAL_COLUMNS = ["probability", *POINT_TOTALS]
 FIXED_COLUMNS = [*TOTAL_COLUMNS, *REASON_COLUMNS, "unseen", "model_version", "decision", "rule"]
-TEXT_COLUMNS = [*REASON_COLUMNS, "model_version", "rule", "grade", "segment"]
+TEXT_COLUMNS = [*REASON_COLUMNS, "model_version", "rule", "grade", "segment", PREDICTED]
 
 
 @dataclass(frozen=True)
@@ -24,12 +26,13 @@ class ScoreColumns:
     kept: dict[str, str]
     points: list[str]
     decisions: list[str]
+    predictions: Predictions
 
     @classmethod
     def of(
         cls, card: Scorecard, dialect: Dialect, id: str | None, keep: Sequence[str]
     ) -> "ScoreColumns":
-        aliases = Aliases(dialect, reserved_columns(card))
+        aliases = Aliases(dialect, reserved_columns(card, dialect))
         points = [aliases.claim(f"points_{name}") for name in feature_names(card)]
         key = {id: aliases.claim_for_input(id)} if id else {}
         kept = {name: aliases.claim_for_input(name) for name in dict.fromkeys(keep) if name != id}
@@ -40,12 +43,13 @@ class ScoreColumns:
             "segment": isinstance(card, SegmentedCard),
         }
         decisions = [name for name, is_present in has.items() if is_present]
-        return cls(key, kept, points, decisions)
+        return cls(key, kept, points, decisions, Predictions.of(card, dialect))
 
     @property
     def in_order(self) -> list[str]:
         ours = [
-            *TOTAL_COLUMNS,
+            *self.predictions.columns,
+            *POINT_TOTALS,
             *self.points,
             *REASON_COLUMNS,
             "unseen",
@@ -62,12 +66,14 @@ class ScoreColumns:
         return {name: others.get(name, "number") for name in self.in_order}
 
 
-def reserved_columns(card: Scorecard) -> list[str]:
+def reserved_columns(card: Scorecard, dialect: Dialect) -> list[str]:
     """A table's own `grade` or `segment` keeps its name unless the model has grades or segments."""
     has = {"grade": bool(card.grades), "segment": isinstance(card, SegmentedCard)}
-    return [*FIXED_COLUMNS, *(name for name, is_present in has.items() if is_present)]
+    optional = (name for name, is_present in has.items() if is_present)
+    return [*FIXED_COLUMNS, *optional, *Predictions.of(card, dialect).columns]
 
 
 def needed_columns(card: Scorecard) -> list[str]:
     tested = (condition.column for rule in card.overrides for condition in rule.when)
-    return list(dict.fromkeys([*card.binnings(), *tested]))
+    exposure = [card.spec.exposure] if card.spec.exposure else []
+    return list(dict.fromkeys([*card.binnings(), *tested, *exposure]))

@@ -1,13 +1,13 @@
 """The queries that itemize a model: each row's evidence, and the card of all levels."""
 
-from rnb_sql.scorecard.card import COUNTED, Feature, Scorecard, bin_count
+from rnb_sql.scorecard.card import COUNTED, Scorecard, bin_count
 from rnb_sql.scorecard.segments import SegmentedCard, cards_of, feature_names
+from rnb_sql.scoring.class_steps import labelled_bin
 from rnb_sql.scoring.inputs import Inputs
 from rnb_sql.scoring.routing import Router
 from rnb_sql.scoring.score_steps import cuts_comment, inputs_comment
 from rnb_sql.sql.comments import prose_comment
-from rnb_sql.sql.dialect import Dialect, Sql, fill
-from rnb_sql.sql.expressions import Labelled
+from rnb_sql.sql.dialect import Dialect, Sql
 from rnb_sql.sql.names import Aliases
 from rnb_sql.sql.source import Source
 from rnb_sql.sql.steps import titled
@@ -50,7 +50,7 @@ def evidence_query(card: Scorecard, source: Source, id: str) -> Sql:
         indexes, first_bin = [], 0
         for features, its_inputs, segment in zip(features_by_card, router.inputs, _segments(card)):
             feature = features.get(name)
-            indexes.append(_bin_index(its_inputs, feature, first_bin) if feature else _NO_BIN)
+            indexes.append(labelled_bin(its_inputs, feature, first_bin) if feature else _NO_BIN)
             if feature:
                 levels = enumerate(zip(feature.bin_labels(), feature.bin_points()), first_bin)
                 lines += [(number, index, name, *level, *segment) for index, level in levels]
@@ -77,16 +77,6 @@ def evidence_query(card: Scorecard, source: Source, id: str) -> Sql:
 def _segments(card: Scorecard) -> list[tuple[str, ...]]:
     """For each card, its value in the `segment_column`."""
     return [(name,) for name in card.cards] if isinstance(card, SegmentedCard) else [()]
-
-
-def _bin_index(inputs: Inputs, feature: Feature, first_bin: int) -> Sql:
-    """The row's bin, with labels where the bins are listed one by one."""
-    if len(feature.binnings) > 1 or feature.binnings[0].has_many_values:
-        index = inputs.bin_index(feature.binnings)
-        return fill("{} + {}", first_bin, index) if first_bin else index
-    labels = enumerate(feature.bin_labels(), first_bin)
-    by_bin = [Labelled.integer(inputs.source.dialect, index, label) for index, label in labels]
-    return inputs.lookup(feature.binnings, by_bin)
 
 
 def card_rows(card: Scorecard) -> list[tuple[object, ...]]:

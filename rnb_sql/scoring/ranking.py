@@ -8,14 +8,15 @@ a planner merges all its steps.
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.points_text import points_text
 from rnb_sql.scorecard.segments import feature_names
 from rnb_sql.scoring.reasons import (
     REASON_COLUMNS,
     REASONS,
-    STEPS_PER_POINT,
     material_steps,
     reasons_by_card,
+    steps_per_point,
 )
 from rnb_sql.scoring.routing import Router
 from rnb_sql.sql.comments import label_comment
@@ -53,15 +54,9 @@ def reasons(query: Query, router: Router, points: Sequence[Sql]) -> dict[str, Sq
 
 def _gaps(query: Query, router: Router, points: Sequence[Sql]) -> list[_Gap]:
     dialect, card = query.dialect, router.model
-    material = material_steps(card)
-    step = query.step(
-        "rnb_gaps",
-        "The gap of a reason is how much worse its points are than its baseline. It is counted in "
-        f"whole steps of 1/{STEPS_PER_POINT} point, so that ties are the same on every engine. "
-        f"A gap under {material} steps ({material / STEPS_PER_POINT:.3g} points) moves the odds "
-        "by less than about 2%, and is no reason.",
-    )
+    step = query.step("rnb_gaps", _gaps_comment(card))
     points_of = dict(zip(feature_names(card), points))
+    steps_to_harm = dialect.number(card.harm_sign * steps_per_point(card))
     gaps = []
     for place, by_card in enumerate(reasons_by_card(card), 1):
         above_baseline = [Sql("0")] * len(by_card)  # on a card that cannot give this reason
@@ -71,8 +66,7 @@ def _gaps(query: Query, router: Router, points: Sequence[Sql]) -> list[_Gap]:
                 summed = total([points_of[name] for name in features])
                 above_baseline[number] = plus(dialect, summed, -reason.baseline)
                 text, baseline = reason.text, points_text(card, reason.baseline)
-        gap = router.choose(above_baseline)
-        steps = fill("FLOOR(({}) * {})", gap, card.harm_sign * STEPS_PER_POINT)
+        steps = fill("FLOOR(({}) * {})", router.choose(above_baseline), steps_to_harm)
         whose = f"of {baseline}" if router.number is None else "on each card"
         title = f"against a baseline {whose}: {text}"
         column = query.add(step, steps, query.unused_name(f"gap_{features[0]}"), title)
@@ -80,6 +74,22 @@ def _gaps(query: Query, router: Router, points: Sequence[Sql]) -> list[_Gap]:
     if len(gaps) < REASONS:
         step.comment += f" On this card, {REASON_COLUMNS[len(gaps)]} is always NULL."
     return gaps
+
+
+def _gaps_comment(card: Scorecard) -> str:
+    material, steps = material_steps(card), steps_per_point(card)
+    direction = "higher" if card.outcome.classes else "worse"
+    size = f"1/{steps:.0f} point" if steps > 1 else f"{1 / steps:.0f} points"
+    effect = "moves the odds by less than about 2%"
+    if card.outcome.distribution == "normal":
+        effect = "is slight beside the spread of the amounts"
+    elif card.outcome.distribution:
+        effect = "moves the prediction by less than about 2%"
+    return (
+        f"The gap of a reason is how much {direction} its points are than its baseline. It is "
+        f"counted in whole steps of {size}, so that ties are the same on every engine. "
+        f"A gap under {material} steps ({material / steps:.3g} points) {effect}, and is no reason."
+    )
 
 
 def _ranks(gaps: Sequence[_Gap]) -> range:

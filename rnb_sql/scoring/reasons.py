@@ -36,7 +36,7 @@ def possible_reasons(card: Scorecard) -> list[Reason]:
         worst = sum(
             max(card.harm_sign * points for points in feature.bin_points()) for feature in features
         )
-        if (worst - card.harm_sign * baseline) * STEPS_PER_POINT >= material_steps(card):
+        if (worst - card.harm_sign * baseline) * steps_per_point(card) >= material_steps(card):
             reasons.append(Reason(_text(features[0]), places, baseline))
     return reasons
 
@@ -55,7 +55,14 @@ def reasons_by_card(card: Scorecard) -> list[list[Reason | None]]:
 
 def material_steps(card: Scorecard) -> int:
     """The smallest gap that is a reason, in steps of the card's own points."""
-    return math.ceil(MATERIAL_GAP * abs(card.scale.factor) * STEPS_PER_POINT)
+    return math.ceil(MATERIAL_GAP * abs(card.scale.factor) * steps_per_point(card))
+
+
+def steps_per_point(card: Scorecard) -> float:
+    """Where points are in an amount's own unit, which has any size, the steps follow its scale."""
+    if card.outcome.distribution != "normal":
+        return STEPS_PER_POINT
+    return math.ldexp(STEPS_PER_POINT, round(math.log2(100 / card.scale.factor)))
 
 
 def _words(text: str) -> tuple[str, ...]:

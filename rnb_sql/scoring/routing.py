@@ -67,6 +67,10 @@ class Router:
             self.inputs = [_GatedInputs(inputs, condition) for condition in conditions]
             self._names = list(card.cards)
 
+    def route_by(self, number: Sql, names: list[str]) -> None:
+        """From now on, a row's card is the one whose place, from 1, a later step has given."""
+        self.number, self._names = number, names
+
     def choose(self, by_card: Sequence[Sql]) -> Sql:
         """The expression of the row's card. An engine computes no other branch of the CASE."""
         if self.number is None or len(by_card) == 1:
@@ -97,7 +101,7 @@ class Router:
         binnings = [binning for feature in features for binning in feature.binnings]
         if isinstance(self.model, SegmentedCard):
             binnings.append(self.model.segmentation.binning)
-        texts = [feature.name for feature in features]
+        texts = [*self.model.outcome.classes, *(feature.name for feature in features)]
         for binning in binnings:
             texts += [binning.column, *binning.bin_of_value()]
         return any("\n" in text for text in texts)

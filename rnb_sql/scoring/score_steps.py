@@ -18,7 +18,7 @@ from rnb_sql.sql.dialect import Dialect, Sql, fill
 from rnb_sql.sql.expressions import Labelled, case, chunks, plus, total
 from rnb_sql.sql.steps import Query, Step
 
-_LARGEST_LOG_ODDS = 700.0  # EXP raises an error on some engines soon after this
+LARGEST_EXPONENT = 700.0  # EXP raises an error on some engines soon after this
 
 
 def inputs_comment(card: Scorecard, dialect: Dialect) -> str:
@@ -169,15 +169,21 @@ def probability(query: Query, card: Scorecard, score: Sql) -> Sql:
     )
     from_even = f"({dialect.number(scale.offset)} - {score})" if scale.offset else f"-{score}"
     against = fill("{} / {}", from_even, dialect.number(scale.factor))
-    if max(map(_largest_log_odds, cards_of(card))) > _LARGEST_LOG_ODDS:
+    if max(map(largest_log_odds, cards_of(card))) > LARGEST_EXPONENT:
         comment += " The log odds are capped where EXP would overflow."
-        high, low = dialect.literal(_LARGEST_LOG_ODDS), dialect.literal(-_LARGEST_LOG_ODDS)
-        against = case([(f"{against} > {high}", high), (f"{against} < {low}", low)], against)
+        against = capped(dialect, against, LARGEST_EXPONENT)
     step = query.step("rnb_probability", comment, is_headline=True)
     return query.add(step, fill("1 / (1 + EXP({}))", against), "probability")
 
 
-def _largest_log_odds(card: Scorecard) -> float:
+def capped(dialect: Dialect, value: Sql, limit: float) -> Sql:
+    """The value, or the limit with its sign if it is further from 0 than that."""
+    high, low = dialect.literal(limit), dialect.literal(-limit)
+    return case([(f"{value} > {high}", high), (f"{value} < {low}", low)], value)
+
+
+def largest_log_odds(card: Scorecard) -> float:
+    """No row's linear predictor is further from 0 than this."""
     max_points = sum(max(map(abs, feature.bin_points())) for feature in card.features)
     return abs(card.intercept) + max_points / abs(card.scale.factor)
 

@@ -6,11 +6,14 @@ from dataclasses import dataclass
 from rnb_sql.errors import RnbError
 from rnb_sql.options import option
 from rnb_sql.scorecard.card import Scorecard
+from rnb_sql.scorecard.classes import ClassesCard
 from rnb_sql.scorecard.segments import SegmentedCard, cards_of, feature_names
 from rnb_sql.scorecard.version import model_version
-from rnb_sql.scoring import decisions, ranking, score_steps
+from rnb_sql.scoring import decisions, prediction_steps, ranking, score_steps
+from rnb_sql.scoring.class_steps import class_scores
 from rnb_sql.scoring.columns import TEXT_COLUMNS, ScoreColumns, needed_columns, reserved_columns
 from rnb_sql.scoring.inputs import Inputs
+from rnb_sql.scoring.predictions import Predictions
 from rnb_sql.scoring.routing import Router
 from rnb_sql.sql.dialect import Sql, fill
 from rnb_sql.sql.names import Aliases
@@ -48,14 +51,16 @@ def _score_rows(
     kept: Named = (),
     point_names: Sequence[str] = (),
     explained: bool = True,
+    with_points: bool = True,
     with_bins: bool = False,
 ) -> _Scores:
     """Every step, from top to bottom. To give the scores another column, add its step here."""
     source.require(needed_columns(card))
     dialect = source.dialect
     point_names = point_names or _numbered("points", card)
-    reserved = [*reserved_columns(card), "rnb_one", *point_names, *(name for _, name in kept)]
-    aliases = Aliases(dialect, reserved)
+    predictions = Predictions.of(card, dialect) if explained else Predictions.numbered(card)
+    reserved = [*reserved_columns(card, dialect), "rnb_one", *point_names]
+    aliases = Aliases(dialect, [*reserved, *(name for _, name in kept)])
 
     # The first step reads whatever the others ask of `inputs`.
     inputs = Inputs(source, aliases, cleans=True)
@@ -68,12 +73,17 @@ def _score_rows(
         query.carried.append(router.number)
         query.shared.append(router.number)
 
-    # Values give points, points give the score, and the score gives the probability.
-    lookups = query.step("rnb_points", score_steps.points_comment(card, dialect))
-    points = score_steps.points(query, lookups, router, point_names)
-    score = score_steps.score(query, router, points)
-    probability = score_steps.probability(query, card, score)
-    columns = {"probability": probability, "score": score}
+    # Values give points, points give the score, and the score gives the prediction.
+    if isinstance(card, ClassesCard):
+        wanted_points = point_names if with_points else ()
+        lookups, bins, points, score, predicted = class_scores(query, card, router, wanted_points)
+    else:
+        lookups = query.step("rnb_points", score_steps.points_comment(card, dialect))
+        points = score_steps.points(query, lookups, router, point_names)
+        score = score_steps.score(query, router, points)
+        predicted = _predictions(query, card, inputs, score)
+        bins = []
+    columns = dict(zip(predictions.columns, predicted, strict=True)) | {"score": score}
 
     # What explains the score.
     if explained:
@@ -85,13 +95,25 @@ def _score_rows(
             columns["segment"] = router.constant(list(card.cards))
 
     # What the model's policy makes of it.
-    columns |= decisions.decision(query, card, inputs, score, probability)
-    columns |= decisions.grade(query, card, probability)
+    if card.outcome.kind == "binary":
+        columns |= decisions.decision(query, card, inputs, score, columns["probability"])
+        columns |= decisions.grade(query, card, columns["probability"])
 
     if with_bins:
-        columns |= zip(_numbered("bin", card), score_steps.bins(query, lookups, router))
+        columns |= zip(_numbered("bin", card), bins or score_steps.bins(query, lookups, router))
     reading.columns = inputs.columns
     return _Scores(query, kept, dict(zip(point_names, points)), columns, router)
+
+
+def _predictions(query: Query, card: Scorecard, inputs: Inputs, score: Sql) -> list[Sql]:
+    """The `Predictions` of a model that has one score for each row."""
+    match card.outcome.kind:
+        case "binary":
+            return [score_steps.probability(query, card, score)]
+        case "time":
+            return prediction_steps.probabilities_by_period(query, card, score)
+        case _:
+            return prediction_steps.mean(query, card, inputs, score)
 
 
 def scores_query(
@@ -117,12 +139,15 @@ def brief_scores_query(
 ) -> Sql:
     """The scores without their explanation, for measuring a model.
 
-    The columns are the `extra` expressions over `t`, `probability` and `score`, then `decision`,
-    `rule` and `grade` where the model has them, and if asked `points_0`, `points_1` and so on:
-    one for each of the `score_parts`.
+    The columns are the `extra` expressions over `t`, those of `Predictions.numbered` and `score`,
+    then `decision`, `rule` and `grade` where the model has them, and if asked `points_0`,
+    `points_1` and so on: one for each of the `score_parts`. With classes, `predicted_index` is the
+    place of the predicted class, from 0.
     """
-    scores = _score_rows(card, source, extra, explained=False)
+    scores = _score_rows(card, source, extra, explained=False, with_points=points)
     columns = scores.columns | scores.points if points else scores.columns
+    if isinstance(card, ClassesCard):
+        columns["predicted_index"] = fill("{} - 1", scores.router.number)
     if points and isinstance(card, SegmentedCard):
         columns[f"points_{len(scores.points)}"] = score_steps.initial_score(scores.router)
     return scores.select([*scores.kept, *_named(columns)])

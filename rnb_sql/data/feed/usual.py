@@ -8,6 +8,7 @@ from itertools import product
 
 from rnb_sql.scorecard.binning import Binning
 from rnb_sql.scorecard.card import Feature, Scorecard
+from rnb_sql.scorecard.segments import cards_of
 from rnb_sql.scoring.novelty import independent_rows, rows_per_id, usual_unseen
 
 # Limits on `Usual.surprise`, which is minus the log of a p-value
@@ -26,7 +27,9 @@ class Usual:
     binning: Binning
     shares: Sequence[float]  # of the rows, in each bin
     highest_shares: Sequence[float]  # the most that training may have had, with rows unweighted
-    log_odds: Sequence[float]  # what each bin adds, on average
+    # What each bin adds, on average, to the linear predictor of each class. With a single card,
+    # there are two: the outcome's, and 0.
+    log_odds: Sequence[Sequence[float]]
     unseen: float  # the share of new rows that should be unseen
     percentiles: Sequence[float]
     observations: float  # independent ones, in training
@@ -37,24 +40,20 @@ class Usual:
     @classmethod
     def of(cls, card: Scorecard, binning: Binning) -> "Usual":
         """From the column's own feature or else from a pair."""
-        feature = next(feature for feature in card.features if binning in feature.binnings)
+        cards = cards_of(card)
+        by_class = [_log_odds(each, binning) for each in cards]
+        if len(cards) == 1:
+            by_class.append([0.0] * binning.bin_count)
+        feature = _feature_of(cards[0], binning)
         rows = _by_bin(feature, binning, [level.rows for level in feature.levels])
-        points = _by_bin(feature, binning, [level.rows * level.points for level in feature.levels])
-        # A rule gives missing values points even if training had none.
-        without_rows = [0.0] * len(rows)
-        if len(feature.binnings) == 1 and card.spec.missing_rule(binning) != "level":
-            without_rows[binning.missing_bin] = feature.bin_points()[binning.missing_bin]
         imported = card.training.history.imported
         has_catch_all = imported is not None and feature.name in imported.catch_alls
         all_rows = feature.rows or 1
         return cls(
             binning,
             shares=[count / all_rows for count in rows],
-            highest_shares=_highest_shares(card, feature, binning),
-            log_odds=[
-                (total / count if count else otherwise) / card.scale.factor
-                for total, count, otherwise in zip(points, rows, without_rows)
-            ],
+            highest_shares=_highest_shares(card, binning),
+            log_odds=list(zip(*by_class)),
             unseen=usual_unseen(card, feature) if binning.cuts is None else 0.0,
             percentiles=feature.percentiles if len(feature.binnings) == 1 else (),
             observations=independent_rows(card),
@@ -83,11 +82,15 @@ class Usual:
         return bisect_right(self.binning.bounds, number)
 
     def mean_score_change(self, bin_index: int) -> float:
-        """How far a row's log odds move, on average, when its value is moved to this bin."""
-        return sum(
-            share * abs(self.log_odds[bin_index] - log_odds)
-            for share, log_odds in zip(self.shares, self.log_odds)
-        )
+        """How far a row's log odds move, on average, when its value is moved to this bin.
+
+        With classes, they are the log odds between the two that move furthest apart.
+        """
+        change = 0.0
+        for share, log_odds in zip(self.shares, self.log_odds):
+            moves = [after - before for after, before in zip(self.log_odds[bin_index], log_odds)]
+            change += share * (max(moves) - min(moves))
+        return change
 
     def smoothed(self, share: float) -> float:
         """A little more than a share in training, which was itself a sample."""
@@ -112,6 +115,25 @@ def typical_size(quartiles: Sequence[float]) -> float:
     return abs(middle) if low * high > 0 else (high - low) / 2 or 1.0
 
 
+def _feature_of(card: Scorecard, binning: Binning) -> Feature:
+    return next(feature for feature in card.features if binning in feature.binnings)
+
+
+def _log_odds(card: Scorecard, binning: Binning) -> list[float]:
+    """What each bin adds on one card, on average."""
+    feature = _feature_of(card, binning)
+    rows = _by_bin(feature, binning, [level.rows for level in feature.levels])
+    points = _by_bin(feature, binning, [level.rows * level.points for level in feature.levels])
+    # A rule gives missing values points even if training had none.
+    without_rows = [0.0] * len(rows)
+    if len(feature.binnings) == 1 and card.spec.missing_rule(binning) != "level":
+        without_rows[binning.missing_bin] = feature.bin_points()[binning.missing_bin]
+    return [
+        (total / count if count else otherwise) / card.scale.factor
+        for total, count, otherwise in zip(points, rows, without_rows)
+    ]
+
+
 def _by_bin(feature: Feature, binning: Binning, by_level: Sequence[float]) -> list[float]:
     """Sums over the levels of a feature, for each bin of one of its columns."""
     place = feature.binnings.index(binning)
@@ -121,15 +143,20 @@ def _by_bin(feature: Feature, binning: Binning, by_level: Sequence[float]) -> li
     return sums
 
 
-def _highest_shares(card: Scorecard, feature: Feature, binning: Binning) -> list[float]:
+def _highest_shares(card: Scorecard, binning: Binning) -> list[float]:
     """A batch is counted by its rows, while the model holds sums of weights."""
     if not card.has_counts:
         return [1.0] * binning.bin_count
+    feature = _feature_of(cards_of(card)[0], binning)
     levels, all_rows = feature.levels, feature.rows
     candidates = [[level.rows / all_rows for level in levels]]
-    if card.spec.weight or card.spec.base_rate:  # either class may have been sampled more heavily
-        candidates.append([level.positives / card.training.positives for level in levels])
-        candidates.append([level.negatives / card.training.negatives for level in levels])
+    if card.spec.weight or card.spec.base_rate:  # any class may have been sampled more heavily
+        for each in cards_of(card):
+            own_levels = _feature_of(each, binning).levels
+            # An amount may have no negatives, which are its rows of 0.
+            positives, negatives = each.training.positives or 1, each.training.negatives or 1
+            candidates.append([level.positives / positives for level in own_levels])
+            candidates.append([level.negatives / negatives for level in own_levels])
     if card.spec.frequency:  # a table of counts has a row for each pattern, however rare
         candidates.append([(level.rows > 0) / len(levels) for level in levels])
     return [
