@@ -13,12 +13,16 @@ from rnb_sql.data.opening import DataOptions, open_table
 from rnb_sql.errors import RnbError
 from rnb_sql.evaluation.evaluate import evaluate
 from rnb_sql.evaluation.incumbent import Incumbent as Incumbent
+from rnb_sql.evaluation.outcomes.evaluate import evaluate_outcome
+from rnb_sql.evaluation.outcomes.paired import require_comparable
+from rnb_sql.evaluation.outcomes.results import AnyEvaluation
 from rnb_sql.evaluation.results import Evaluation
 from rnb_sql.evaluation.scored import Direction
 from rnb_sql.evaluation.stored import evaluate_score
 from rnb_sql.options import option
 from rnb_sql.scorecard import file
 from rnb_sql.scorecard.card import Scorecard
+from rnb_sql.scorecard.classes import ClassesCard
 from rnb_sql.scorecard.segments import SegmentedCard
 from rnb_sql.scorecard.values import ColumnType
 
@@ -32,10 +36,25 @@ def evaluate_model(
     outcome: Mapping[str, Any],
     options: DataOptions,
     incumbent: Incumbent | None = None,
-) -> Evaluation:
+) -> AnyEvaluation:
     """The model's figures on `data`, against the outcome that the `outcome` keywords define."""
-    reader = _reading_both(card, incumbent.card) if incumbent and incumbent.card else card
+    incumbent = incumbent or Incumbent()
+    other = incumbent.card
+    if other:
+        require_comparable(card, other)
+    of_decisions = {
+        "threshold": threshold,
+        "against_score": incumbent.column,
+        "against_direction": incumbent.direction,
+        "approve": incumbent.approve,
+    }
+    for name, value in of_decisions.items():
+        if value is not None:
+            card.require_binary(option(name))
+    reader = _reading_both(card, other) if other else card
     with open_for_model(reader, data, id=outcome["id"], **options) as table:
+        if card.outcome.kind != "binary":
+            return evaluate_outcome(card, table, by, allow_mismatch, other, **outcome)
         return evaluate(card, table, by, threshold, allow_mismatch, incumbent, **outcome)
 
 
@@ -53,6 +72,7 @@ def evaluate_column(
 ) -> Evaluation:
     """The figures of the column `score`."""
     if incumbent.card:
+        incumbent.card.require_binary(f"Beside {option('score')}, {option('against')}")
         opened = open_for_model(incumbent.card, data, id=outcome["id"], **options)
     else:
         types: dict[str, ColumnType] = dict.fromkeys([score, *listed(incumbent.column)], "number")
@@ -79,7 +99,9 @@ def incumbent_of(
 
 
 def _reading_all(card: Scorecard) -> Scorecard:
-    """Likewise, one card that reads every column of a model with segments."""
+    """Likewise, one card that reads every column of a model with segments or classes."""
+    if isinstance(card, ClassesCard):
+        return card.first
     if not isinstance(card, SegmentedCard):
         return card
     blank = card.mix.features[0]

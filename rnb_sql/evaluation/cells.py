@@ -16,7 +16,7 @@ from rnb_sql.sql.expressions import first_passing
 CUTOFFS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.03, 0.04, *(step / 20 for step in range(1, 20)), 0.99)
 _MAX_BARS = 50
 CERTAIN = 2.0**-52  # log loss keeps probabilities this far from 0 and 1, as scikit-learn does
-_SIZE_DECIMALS = 7  # so that 30 rows with a weight of 0.1 are not a little under 30 observations
+SIZE_DECIMALS = 7  # so that 30 rows with a weight of 0.1 are not a little under 30 observations
 
 
 class Kind(NamedTuple):
@@ -86,7 +86,7 @@ class Cells:
         """Kish's effective sample size, which takes the rows to be independent."""
         if not self.cells:
             return 0.0
-        return round(self.weight**2 / self.sum("squared_weight"), _SIZE_DECIMALS)
+        return round(self.weight**2 / self.sum("squared_weight"), SIZE_DECIMALS)
 
     @property
     def observations(self) -> float:
@@ -96,7 +96,7 @@ class Cells:
         residuals = self.squares(lambda kind: kind.selected - rate)
         weights = self.squares(lambda _: 1.0)
         effect = design_effect(residuals, weights, self.weight)
-        return round(self.effective_rows / effect, _SIZE_DECIMALS)
+        return round(self.effective_rows / effect, SIZE_DECIMALS)
 
     def squares(self, term: Callable[[Kind], float]) -> Squares:
         """The sums of squares of each row's weight times its term.

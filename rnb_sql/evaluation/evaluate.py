@@ -29,6 +29,7 @@ def evaluate(
     **outcome: Unpack[OutcomeOptions],
 ) -> Evaluation:
     """The model's figures on the rows. `threshold` defaults to the model's, and then to 0.5."""
+    card.require_binary("This evaluation")
     incumbent = incumbent or Incumbent()
     if threshold is None:
         threshold = card.spec.threshold

@@ -72,16 +72,8 @@ class Incumbent:
     ) -> tuple[Against, list[str]]:
         """The comparison and remarks on it. `card` scored the rows, and selects at `threshold`."""
         reading, remarks = self._reading(scored, card)
-        if self.card and self.card.method == "imported":
-            remarks.append(
-                "The other model was imported, so it is not known whether it was built on these "
-                "rows. If it was, they flatter it."
-            )
-        elif self.card and self.card.training.source == scored.table.name:
-            remarks.append(
-                f"The other model was fitted on rows of {scored.table.name}. "
-                "Any of them among these flatter it."
-            )
+        if self.card:
+            remarks += flattery_remarks(self.card, scored.table)
         approve = self.approval(scored, reading, favourable, threshold)
         return compare_scores(scored, reading, favourable, approve), remarks
 
@@ -119,6 +111,21 @@ class Incumbent:
         return USUAL_APPROVAL
 
 
+def flattery_remarks(other: Scorecard, table: Table) -> list[str]:
+    """A warning, if the model that is compared with may have been fitted on these rows."""
+    if other.method == "imported":
+        return [
+            "The other model was imported, so it is not known whether it was built on these "
+            "rows. If it was, they flatter it."
+        ]
+    if other.training.source == table.name:
+        return [
+            f"The other model was fitted on rows of {table.name}. "
+            "Any of them among these flatter it."
+        ]
+    return []
+
+
 def compare_models(card: Scorecard, other: Scorecard, rows: Labelled) -> Against:
     """Compare two models of one outcome on the same rows, which should be new to both.
 
@@ -145,21 +152,20 @@ def score_beside(
 
 
 def scored_first(
-    card: Scorecard, table: Table, columns: Columns, inputs: Sequence[str], kept: tuple[str, str]
+    card: Scorecard, table: Table, columns: Columns, inputs: Sequence[str], *kept: tuple[str, str]
 ) -> tuple[Table, Columns]:
     """Score the rows with `card`, so that a second model can score them again in the same scan.
 
-    The table that is returned still has `inputs`. The columns over it are `columns`, and the one
-    of the card's scores that `kept` names, under the alias that `kept` gives it.
+    The table that is returned still has `inputs`. The columns over it are `columns`, and those
+    of the card's scores that `kept` names, each under the alias that `kept` gives it.
     """
     aliases = {name: f"input_{place}" for place, name in enumerate(inputs)}
     passed_on = [(table.ref(name), alias) for name, alias in aliases.items()]
     relation = subquery(brief_scores_query(card, table, [*passed_on, *columns]))
     # The warehouse may have changed the aliases' letter case.
     scored = replace(table, relation=relation, columns=table.engine.columns(relation), renamed={})
-    score_column, score_alias = kept
     over_scored = [(scored.ref(alias), alias) for _, alias in columns]
-    over_scored.append((scored.ref(score_column), score_alias))
+    over_scored += [(scored.ref(name), alias) for name, alias in kept]
     # A driver that tells types from values would otherwise judge by other rows than before.
     types = {scored.actual(alias): table.column_type(name) for name, alias in aliases.items()}
     return replace(scored, columns={**scored.columns, **types}, renamed=aliases), over_scored

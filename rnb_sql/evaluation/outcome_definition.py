@@ -13,6 +13,7 @@ from rnb_sql.errors import RnbError
 from rnb_sql.evaluation.results import Basis, Evaluation
 from rnb_sql.options import option
 from rnb_sql.scorecard.card import Outcome, Scorecard
+from rnb_sql.scorecard.classes import ClassesCard
 from rnb_sql.scorecard.segments import training_mean_score
 from rnb_sql.scorecard.spec import Spec, Values, make_spec
 
@@ -57,6 +58,9 @@ class OutcomeDefinition:
         positive, negative = options.get("positive"), options.get("negative")
         above = options.get("above")
         is_redefined = any(choice is not None for choice in (positive, negative, above))
+        for name, choice in (("positive", positive), ("negative", negative), ("above", above)):
+            if choice is not None:
+                card.require_binary(option(name))
         if is_model_target and not is_redefined:
             above = model_spec.above
         known = card.outcome if not is_redefined and model_spec.above is None else None
@@ -80,6 +84,9 @@ class OutcomeDefinition:
             remarks.append(labels_remark(relabelled))
         spec = make_spec(
             target=target,
+            outcome=model_spec.outcome,
+            exposure=model_spec.exposure,
+            time=model_spec.time,
             positive=positive,
             negative=negative,
             above=above,
@@ -163,7 +170,7 @@ def basis_of(
     if card.method == "imported":
         return "other", [ON_UNKNOWN_ROWS]
     training = card.training
-    training_mean = training_mean_score(card)
+    training_mean = _training_mean(card)
     tolerance = 1e-7 * abs(card.scale.factor)
     if rows == training.rows and math.isclose(mean_score or 0, training_mean, abs_tol=tolerance):
         return "training", [ON_TRAINING_ROWS]
@@ -174,6 +181,14 @@ def basis_of(
         f"The model was fitted on rows of {fitted_on}. "
         "Any training rows among these flatter the figures."
     ]
+
+
+def _training_mean(card: Scorecard) -> float:
+    """The training rows' mean score. With classes, it is the second's less the first's."""
+    if not isinstance(card, ClassesCard):
+        return training_mean_score(card)
+    first, second, *_ = map(training_mean_score, card.cards.values())
+    return second - first
 
 
 def outcome_words(spec: Spec, outcome: Outcome) -> str:

@@ -51,8 +51,34 @@ class Design:
         return cls(rows.weight != rows.frequency, rows.frequency is not None, rows.id is not None)
 
 
+class Weighed:
+    """Rows with the columns that `carried` gives. The properties that are SQL are over `s`."""
+
+    table: Table
+    design: Design
+
+    @property
+    def has_weight(self) -> bool:
+        return self.design.weighted or self.design.repeated
+
+    @property
+    def weight(self) -> Sql:
+        return Sql("s.w") if self.has_weight else self.table.dialect.literal(1.0)
+
+    @property
+    def squared_weight(self) -> Sql:
+        """The same as `Labelled.squared_weight`."""
+        if not self.design.weighted:
+            return self.weight
+        return fill("s.w * s.w{}", " / s.f" if self.design.repeated else "")
+
+    @property
+    def frequency(self) -> Sql:
+        return Sql("s.f") if self.design.repeated else self.table.dialect.literal(1.0)
+
+
 @dataclass(frozen=True)
-class Scored:
+class Scored(Weighed):
     """Scored rows.
 
     `table` has y (NULL where unknown), grp, score, decision, and the columns that the flags add.
@@ -74,24 +100,9 @@ class Scored:
         return self.scale is not None or self.reading.is_probability
 
     @property
-    def has_weight(self) -> bool:
-        return self.design.weighted or self.design.repeated
-
-    @property
     def risk(self) -> Sql:
         """What the rows are ranked by."""
         return Sql("s.probability") if self.has_probability else self.reading.risk(Sql("s.score"))
-
-    @property
-    def weight(self) -> Sql:
-        return Sql("s.w") if self.has_weight else self.table.dialect.literal(1.0)
-
-    @property
-    def squared_weight(self) -> Sql:
-        """The same as `Labelled.squared_weight`."""
-        if not self.design.weighted:
-            return self.weight
-        return fill("s.w * s.w{}", " / s.f" if self.design.repeated else "")
 
     def score_at(self, risk: float) -> float | None:
         """From what the rows are ranked by: their probability, or else their score."""
@@ -166,6 +177,11 @@ def score_rows(
 
 
 def pooled(parts: Sequence[Scored]) -> Scored:
-    table = parts[0].table
-    query = render(table.dialect, "data/stacked", relations=[part.table.relation for part in parts])
-    return replace(parts[0], table=replace(table, relation=subquery(query)))
+    return replace(parts[0], table=stacked([part.table for part in parts]))
+
+
+def stacked(tables: Sequence[Table]) -> Table:
+    """All the rows of tables that have the same columns."""
+    relations = [table.relation for table in tables]
+    query = render(tables[0].dialect, "data/stacked", relations=relations)
+    return replace(tables[0], relation=subquery(query))

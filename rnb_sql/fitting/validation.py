@@ -13,8 +13,11 @@ from rnb_sql.engines.table import Table
 from rnb_sql.evaluation.groups import Grouping
 from rnb_sql.evaluation.measure import measure
 from rnb_sql.evaluation.outcome_definition import as_fitted, labels_remark, relabels
+from rnb_sql.evaluation.outcomes.measure import measure_outcome
+from rnb_sql.evaluation.outcomes.predicted import predict
+from rnb_sql.evaluation.outcomes.results import AnyEvaluation, OutcomeEvaluation
 from rnb_sql.evaluation.results import Evaluation
-from rnb_sql.evaluation.scored import USUAL_THRESHOLD, pooled, score_rows
+from rnb_sql.evaluation.scored import USUAL_THRESHOLD, pooled, score_rows, stacked
 from rnb_sql.fitting.candidates import in_table_terms
 from rnb_sql.fitting.fit import Problem, prepare, solve
 from rnb_sql.fitting.reject_inference import with_inferred_outcomes
@@ -34,7 +37,7 @@ def fit_and_validate(
     plan: ValidationPlan,
     by: str | Sequence[str] | None = None,
     rejects: Rejects | None = None,
-) -> tuple[Scorecard, Evaluation]:
+) -> tuple[Scorecard, AnyEvaluation]:
     """With folds, the model is fitted on all the rows.
 
     With a hold-out, it is the one that was measured. With `rejects`, the table has only the
@@ -47,10 +50,19 @@ def fit_and_validate(
     )
     if rejects:
         evaluation = replace(evaluation, remarks=(*evaluation.remarks, _ONLY_ACCEPTED))
-    auc = "" if evaluation.auc is None else f", AUC {evaluation.auc:.4f}"
-    return card.with_steps(
-        f"{plan}: {evaluation.rows:,} rows, Brier {evaluation.brier:.4f}{auc}."
-    ), evaluation
+    return card.with_steps(f"{plan}: {_in_brief(evaluation)}."), evaluation
+
+
+def _in_brief(evaluation: Evaluation | OutcomeEvaluation) -> str:
+    """The figures that the model file keeps."""
+    parts = [f"{evaluation.rows:,} rows"]
+    if isinstance(evaluation, Evaluation):
+        parts.append(f"Brier {evaluation.brier:.4f}")
+        if evaluation.auc is not None:
+            parts.append(f"AUC {evaluation.auc:.4f}")
+    elif evaluation.deviance_explained is not None:
+        parts.append(f"{evaluation.deviance_explained:.2%} of the deviance explained")
+    return ", ".join(parts)
 
 
 def _validated(
@@ -61,7 +73,7 @@ def _validated(
     grouping: Grouping,
     id: str | None,
     rejects: Rejects | None,
-) -> tuple[Scorecard, Evaluation]:
+) -> tuple[Scorecard, AnyEvaluation]:
     """`id` is the one that was given, or a key that the fit found to repeat."""
 
     def prepared(training: Labelled, skipped: int = 0) -> Problem:
@@ -89,14 +101,25 @@ def _validated(
             cards = [card]
             if plan.folds:
                 cards = [solved(prepared(split.training), is_split=True) for split in splits]
+        tests = [(split_card, split.test) for split_card, split in zip(cards, splits)]
+        return card, _measured(tests, grouping, plan, spec)
+
+
+def _measured(
+    tests: Sequence[tuple[Scorecard, Labelled]],
+    grouping: Grouping,
+    plan: ValidationPlan,
+    spec: Spec,
+) -> AnyEvaluation:
+    """The figures of the pooled rows, each scored by the card that did not see it."""
+    remarks = plan_remarks(plan, spec)
+    if spec.outcome == "binary":
         threshold = spec.threshold or USUAL_THRESHOLD
-        scored = pooled(
-            [
-                score_rows(split_card, split.test, grouping, threshold)
-                for split_card, split in zip(cards, splits)
-            ]
-        )
-        return card, measure(scored, spec.favourable, plan.basis, plan_remarks(plan, spec))
+        scored = pooled([score_rows(card, rows, grouping, threshold) for card, rows in tests])
+        return measure(scored, spec.favourable, plan.basis, remarks)
+    parts = [predict(card, rows, grouping) for card, rows in tests]
+    with replace(parts[0], table=stacked([part.table for part in parts])).held() as held:
+        return measure_outcome(held, plan.basis, remarks)
 
 
 def plan_remarks(plan: ValidationPlan, spec: Spec) -> list[str]:

@@ -7,6 +7,16 @@ from rnb_sql.comparison.results import Comparison, Criterion
 from rnb_sql.report.text.tables import figure, text_table
 
 _COUNT = ",.10g"  # a sum of weights, which may not be whole
+_AMOUNT = "amount"  # in the outcome's own unit, which may be of any size
+
+
+def amount_text(value: float | None, sign: str = "") -> str:
+    """A figure of any size, to at least three significant digits. `sign` may be "+"."""
+    size = abs(value or 0)
+    if size >= 1e15 or 0 < size < 0.01:
+        return figure(value, f"{sign}.3g")
+    decimals = 4 if size < 100 else 2 if size < 100_000 else 0
+    return figure(value, f"{sign}z,.{decimals}f")
 
 
 class Metric(NamedTuple):
@@ -17,6 +27,8 @@ class Metric(NamedTuple):
 
     def text(self, value: float | None) -> str:
         """The value as a table shows it."""
+        if self.form == _AMOUNT:
+            return amount_text(value)
         if value and self.form == _COUNT:
             value = round(value, 1)
         return figure(value, self.form)
@@ -65,6 +77,28 @@ METRICS = {
     "adverse": Metric("Adverse", _COUNT),
     "adverse_rate": Metric("Rate"),
     "share_of_adverse": Metric("Of all adverse"),
+    # Of classes, counts, amounts and times to event
+    "deviance_explained": Metric("Deviance explained"),
+    "mean_deviance": Metric("Mean deviance", _AMOUNT),
+    "exposure": Metric("Exposure", _COUNT),
+    "mean_observed": Metric("Mean observed", _AMOUNT),
+    "mean_predicted": Metric("Mean predicted", _AMOUNT),
+    "observed_to_predicted": Metric("Observed / predicted"),
+    "mae": Metric("MAE", _AMOUNT),
+    "rmse": Metric("RMSE", _AMOUNT),
+    "normalised_gini": Metric("Normalised Gini"),
+    "balanced_accuracy": Metric("Balanced accuracy"),
+    "predicted_share": Metric("Predicted share"),
+    "predicted": Metric("Predicted", _AMOUNT),
+    "observed": Metric("Observed", _AMOUNT),
+    "events": Metric("Events", _COUNT),
+    "predicted_events": Metric("Predicted events", ",.1f"),
+    "concordance": Metric("Concordance"),
+    "at_risk": Metric("At risk", _COUNT),
+    "observed_hazard": Metric("Observed hazard"),
+    "predicted_hazard": Metric("Predicted hazard"),
+    "observed_cumulative": Metric("Observed so far"),
+    "predicted_cumulative": Metric("Predicted so far"),
 }
 
 

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 
 from rnb_sql.evaluation.backtest import SIGNIFICANCE
+from rnb_sql.evaluation.outcomes.results import OutcomeEvaluation
 from rnb_sql.evaluation.results import Evaluation, Figures
 from rnb_sql.report.metrics import METRICS, figures_table
 from rnb_sql.report.text.against import against_paragraphs
+from rnb_sql.report.text.outcomes import outcome_paragraphs
 from rnb_sql.report.text.tables import printable, text_table
 
 Paragraph = str | Sequence[str]  # a table, or sentences
@@ -59,8 +61,10 @@ def paragraphs(*parts: Paragraph) -> str:
     )
 
 
-def evaluation_text(evaluation: Evaluation, tables: bool = True) -> str:
+def evaluation_text(evaluation: Evaluation | OutcomeEvaluation, tables: bool = True) -> str:
     """What `rnb evaluate` prints. With `tables`, it has the score bands and the cut-offs."""
+    if isinstance(evaluation, OutcomeEvaluation):
+        return paragraphs(*outcome_paragraphs(evaluation, tables))
     lines: list[tuple[str, Figures]] = [("all", evaluation)]
     lines += [(group.group, group) for group in (*evaluation.subtotals, *evaluation.groups)]
     has_probability = evaluation.mean_probability is not None
