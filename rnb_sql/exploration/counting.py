@@ -1,8 +1,9 @@
 """The rows in every bin of every column, in each period, from one scan."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
 
@@ -14,7 +15,9 @@ from rnb_sql.fitting.binning.tally import Floats
 from rnb_sql.fitting.counts import Packing
 from rnb_sql.fitting.fit import Problem
 from rnb_sql.fitting.sample import changed
+from rnb_sql.fitting.terms import Term
 from rnb_sql.scorecard.binning import Binning
+from rnb_sql.sql.dialect import Sql
 
 # Each period has its own cells, so fewer columns are packed into a code, as if for so many periods.
 _PLANNED_PERIODS = {"year": 5, "quarter": 12, "month": 24, "day": 365, "value": 100}
@@ -75,40 +78,63 @@ def count_bins(
 
     Without a period, all rows are one.
     """
-    rows, table = problem.rows, problem.rows.table
-    periods = _PLANNED_PERIODS[period.every] if period else 1
-    packing = Packing.of(features, table, sum(problem.totals.rows) / periods)
+    rows = problem.rows
     is_weighted = rows.weight != rows.frequency
-    carried = {
-        "y": rows.y,
-        "copies": rows.frequency,
-        "w": rows.weight if is_weighted else None,
-        "span": period and period.label(table),
-    }
+    names, by_feature = sums_by_period(
+        problem,
+        features,
+        period,
+        "explore/bin_sums",
+        {"y": rows.y, "copies": rows.frequency, "w": rows.weight if is_weighted else None},
+    )
+    counts = [_counts(sums, is_weighted) for sums in by_feature]
+    if not np.allclose(counts[0].weights.sum(axis=(0, 1)), problem.totals.weights, rtol=1e-9):
+        raise changed(rows)
+    return names, counts
+
+
+def sums_by_period(
+    problem: Problem,
+    features: Sequence[Sequence[Binning]],
+    period: Period | None,
+    template: str,
+    expressions: Mapping[str, Sql | None],
+    **context: object,
+) -> tuple[list[str], list[Floats]]:
+    """The periods in time order, and each feature's sums by period and bin.
+
+    The template sums the coded rows, which carry the `expressions` that are not None.
+    """
+    table, all_rows = problem.rows.table, sum(problem.totals.rows)
+    periods = _PLANNED_PERIODS[period.every] if period else 1
+    packing = Packing.of(features, table, all_rows / periods)
+    carried = {**expressions, "span": period.label(table) if period else None}
     extra = [(expression, alias) for alias, expression in carried.items() if expression]
-    # The fit's terms come first, and the sample says which of their bins to test for first.
+    # Where the fit's terms come first, the sample says which of their bins to test for first.
     likely = [
-        np.bincount(term.bins, minlength=term.size).astype(np.float64) for term in problem.terms
+        np.bincount(term.bins, minlength=term.size).astype(np.float64)
+        for term, _ in takewhile(_is_feature, zip(problem.terms, features))
     ]
     cells = table.rows(
-        "explore/bin_sums",
+        template,
         coded=packing.coded_query(table, extra, likely),
         codes=len(packing.packs),
-        has_copies=rows.frequency is not None,
-        is_weighted=is_weighted,
-        has_periods=period is not None,
+        carried=[Sql(alias) for _, alias in extra],
+        **context,
     )
     by_period: dict[str, list[Row]] = defaultdict(list)
     for cell in cells:
         by_period[cell[-1] if period else ALL_ROWS].append(cell[:-1] if period else cell)
     if not by_period:
-        raise changed(rows)
+        raise changed(problem.rows)
     names = in_time_order(by_period)
     by_feature = zip(*(packing.by_bin(by_period[name]) for name in names))
-    counts = [_counts(np.array(sums), is_weighted) for sums in by_feature]
-    if not np.allclose(counts[0].weights.sum(axis=(0, 1)), problem.totals.weights, rtol=1e-9):
-        raise changed(rows)
-    return names, counts
+    return names, [np.array(sums) for sums in by_feature]
+
+
+def _is_feature(pair: tuple[Term, Sequence[Binning]]) -> bool:
+    term, binnings = pair
+    return term.binnings == tuple(binnings)
 
 
 def _counts(sums: Floats, is_weighted: bool) -> Counts:

@@ -1,42 +1,31 @@
-"""Exploring a table, in order: prepare as a fit does, count every bin, and work out the figures."""
+"""Exploring a prepared table, in order: count every bin, and work out the figures."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from rnb_sql.data.outcome import label
-from rnb_sql.drift.periods import Every, Period
-from rnb_sql.engines.table import Table
+from rnb_sql.drift.periods import Period
 from rnb_sql.evaluation.outcome_definition import outcome_words
 from rnb_sql.exploration.correlation import Overlap, overlaps
 from rnb_sql.exploration.counting import Counts, count_bins, rows_per_id_by_period
 from rnb_sql.exploration.results import ColumnFigures, Exploration, PeriodSize, Stability
 from rnb_sql.exploration.stability import Comparisons, stability_of
 from rnb_sql.exploration.strength import Strength, strengths
-from rnb_sql.exploration.subjects import Subject, rows_per_id, subjects_of
+from rnb_sql.exploration.subjects import Subject, Survey, rows_per_id
 from rnb_sql.fitting.binning.tally import Floats
-from rnb_sql.fitting.fit import Estimates, Problem, assemble, check_counts, prepare, solve
-from rnb_sql.fitting.patterns import in_table_terms
+from rnb_sql.fitting.fit import Estimates, Problem, assemble, check_counts, solve
 from rnb_sql.fitting.risks import estimate_risks
 from rnb_sql.fitting.threads import blas_threads_for
 from rnb_sql.fitting.weights import naive_weights
 from rnb_sql.messages import progress
 from rnb_sql.scorecard.binning import Binning
-from rnb_sql.scorecard.spec import Spec
 
 _Counted = Mapping[tuple[Binning, ...], Counts]  # by period
 
 
-def explore(
-    table: Table, spec: Spec, period_column: str | None, every: Every | None
-) -> Exploration:
-    """The figures of every column that a fit with this spec would judge."""
-    spec = in_table_terms(spec, table)
-    rows, skipped = label(table, spec)
-    period = Period.for_table(rows.table, period_column, every)
-    problem = prepare(rows, spec, skipped)
-    subjects = subjects_of(problem)
-
+def explore(survey: Survey) -> Exploration:
+    """The figures of every column, for a yes or no outcome."""
+    problem, subjects, period = survey.problem, survey.subjects, survey.period
     progress.info("Counting the levels")
     features = _features_to_count(problem, subjects, over_time=period is not None)
     periods, counts = count_bins(problem, features, period)
@@ -60,8 +49,8 @@ def explore(
         for subject in subjects
     ]
     return Exploration(
-        source=table.name,
-        outcome=outcome_words(spec, rows.outcome),
+        source=problem.rows.table.name,
+        outcome=outcome_words(problem.spec, problem.rows.outcome),
         rows=sum(problem.totals.repeated_rows),
         outcome_rate=problem.totals.weights[1] / sum(problem.totals.weights),
         sampled_rows=None if problem.sample.is_whole else len(problem.sample.y),

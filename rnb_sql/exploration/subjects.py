@@ -8,6 +8,9 @@ from dataclasses import replace as with_changes
 import numpy as np
 from msgspec.structs import replace
 
+from rnb_sql.data.outcome import label
+from rnb_sql.drift.periods import Every, Period
+from rnb_sql.engines.table import Table
 from rnb_sql.exploration.results import Kind
 from rnb_sql.fitting.binning.choosing import as_cuts
 from rnb_sql.fitting.binning.cuts import round_starts
@@ -15,17 +18,18 @@ from rnb_sql.fitting.binning.tally import summed
 from rnb_sql.fitting.candidates import Candidates
 from rnb_sql.fitting.columns import Column
 from rnb_sql.fitting.decisions import Decisions
-from rnb_sql.fitting.fit import Problem
+from rnb_sql.fitting.fit import Problem, prepare
+from rnb_sql.fitting.patterns import in_table_terms
 from rnb_sql.fitting.sample_size import effective_size
 from rnb_sql.fitting.screening.redundancy import scattered
 from rnb_sql.fitting.screening.text_numbers import StrayText
 from rnb_sql.fitting.terms import Term, binned_term, choice_for, independent_tally
 from rnb_sql.scorecard import limits
 from rnb_sql.scorecard.binning import MISSING_LABEL, Binning
-from rnb_sql.scorecard.spec import MIN_PEOPLE
+from rnb_sql.scorecard.spec import MIN_PEOPLE, Spec
 from rnb_sql.scorecard.values import NUMERIC
 
-_RARE_LABEL = "(rare values)"
+RARE_LABEL = "(rare values)"
 _PRESENT_LABEL = "(any value)"
 _WIDE_RANGE = 0.6  # of a number's rows: one range with more could hide a change inside it
 _EVEN_RANGES = 5
@@ -41,6 +45,7 @@ class Subject:
     # The share of the rows that have no value, where the bins do not keep those apart
     pooled_missing: float | None = None
     finer: Binning | None = None  # to follow over time, where the term's own bins are too coarse
+    column: Column | None = None  # as it was read, unless its values must stay unseen
 
     @property
     def name(self) -> str:
@@ -53,7 +58,27 @@ class Subject:
         return self.term.binnings[0]
 
 
-def subjects_of(problem: Problem) -> list[Subject]:
+@dataclass(frozen=True)
+class Survey:
+    """A table that is prepared as for a fit, with its columns binned and not yet counted."""
+
+    problem: Problem
+    subjects: list[Subject]
+    period: Period | None
+
+    @classmethod
+    def of(
+        cls, table: Table, spec: Spec, period_column: str | None, every: Every | None
+    ) -> "Survey":
+        """Of every column that a fit with this spec would judge."""
+        spec = in_table_terms(spec, table)
+        rows, skipped = label(table, spec)
+        period = Period.for_table(rows.table, period_column, every)
+        problem = prepare(rows, spec, skipped)
+        return cls(problem, _subjects_of(problem), period)
+
+
+def _subjects_of(problem: Problem) -> list[Subject]:
     """Every column that the fit judged, in the table's order."""
     terms = {term.name: term for term in problem.terms if len(term.binnings) == 1}
     subjects = {}
@@ -104,14 +129,15 @@ def _binned(column: Column, term: Term, is_private: bool, problem: Problem) -> S
     is_pooled = binning.bin_of_missing != binning.missing_bin
     pooled_missing = float(column.tally.shares[-1]) if is_pooled else None
     if binning.cuts is None:
-        labels = _category_labels(binning, set() if is_private else _common_values(column))
-        return Subject(term, "category", labels, pooled_missing)
+        labels = _category_labels(binning, set() if is_private else common_values(column))
+        shown = None if is_private else column
+        return Subject(term, "category", labels, pooled_missing, column=shown)
     has_own_cuts = choice_for(column, problem.spec).column_spec.cuts is not None
     finer = None if has_own_cuts else _with_even_cuts(column, binning)
-    return Subject(term, "number", binning.labels(), pooled_missing, finer)
+    return Subject(term, "number", binning.labels(), pooled_missing, finer, column)
 
 
-def _common_values(column: Column) -> set[str]:
+def common_values(column: Column) -> set[str]:
     """A model lists the rare values of a column that was asked for by name. Exploring does not."""
     if column.people is None or column.column_type == "boolean":
         return set(column.tally.texts)
@@ -122,10 +148,10 @@ def _common_values(column: Column) -> set[str]:
 def _category_labels(binning: Binning, printable: set[str]) -> list[str]:
     """A group with a value that may not be printed is known by its number."""
     labels = [
-        label if printable.issuperset(group) else f"(group {number})"
-        for number, (label, group) in enumerate(zip(binning.labels(), binning.groups), 1)
+        text if printable.issuperset(group) else f"(group {number})"
+        for number, (text, group) in enumerate(zip(binning.labels(), binning.groups), 1)
     ]
-    return [*labels, MISSING_LABEL, _RARE_LABEL]
+    return [*labels, MISSING_LABEL, RARE_LABEL]
 
 
 def _with_even_cuts(column: Column, binning: Binning) -> Binning | None:

@@ -1,0 +1,92 @@
+"""How much an outcome varies, and how much of that a set of bins explains."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rnb_sql.data.outcome import Labelled
+from rnb_sql.exploration.sums import Sums
+from rnb_sql.fitting.binning.tally import Floats
+from rnb_sql.fitting.loading import special
+from rnb_sql.scorecard.card import VARIANCE_POWER
+
+
+@dataclass(frozen=True)
+class Variation:
+    """Of all rows around their one mean. Arrays of means end with the axis of `Sums.outcomes`."""
+
+    mean: Floats
+    power: float | None  # of a Tweedie variance, or None if the means are probabilities
+    null_deviance: float
+    # A mean's variance is this, times the variance function, over its exposure. It allows for
+    # overdispersion and for unequal weights.
+    dispersion: float
+
+    @classmethod
+    def of(cls, rows: Labelled, total: Sums) -> "Variation":
+        """`total` is over all rows. A count or an amount takes a scan of the outcome."""
+        mean, exposure = total.means, float(total.exposures)
+        if rows.outcome.distribution is None:
+            entropy = float(special.entr(_with_complement(mean)).sum())
+            unevenness = float(total.squared_weights / total.weights)
+            return cls(mean, None, 2 * exposure * entropy, unevenness)
+        power = VARIANCE_POWER[rows.outcome.distribution]
+        ((deviance, variance),) = rows.table.rows(
+            "explore/spread", rows=rows, mean=float(mean[0]), power=power
+        )
+        dispersion = float(variance) / (exposure * float(mean[0]) ** power)
+        return cls(mean, power, float(deviance), dispersion)
+
+    def explained(self, sums: Sums) -> float:
+        """How far the deviance falls when each bin has its own mean."""
+        filled = Sums(sums.array[sums.rows > 0])
+        return float(filled.exposures @ self._unit_deviance(filled.means))
+
+    def linked(self, means: Floats) -> Floats:
+        """The log odds of a probability, and else the log of a mean that cannot be negative."""
+        if self.power is None:
+            return np.asarray(special.logit(means))
+        return np.log(means) if self.power else means
+
+    def information(self, means: Floats) -> Floats:
+        """One over the variance of a linked mean, from one unit of exposure."""
+        if self.power is None:
+            return means * (1 - means) / self.dispersion
+        scale = means ** (2 - self.power) if self.power else np.ones_like(means)
+        return scale / self.dispersion
+
+    def shrunken_means(self, sums: Sums, observations: float) -> Floats:
+        """With so many observations at the overall mean added to each bin.
+
+        An observation here is a unit of information, such as one event if events are rare.
+        """
+        if self.power == 0:
+            added = np.full(1, observations * self.dispersion / self.linked_spread**2)
+        else:
+            added = observations / self.information(self.mean)
+        return np.asarray((sums.outcomes + added * self.mean) / (sums.exposures[..., None] + added))
+
+    @property
+    def linked_spread(self) -> float:
+        """What counts as a difference of 1 between linked means."""
+        return self.dispersion**0.5 if self.power == 0 else 1.0
+
+    def _unit_deviance(self, means: Floats) -> Floats:
+        if self.power is None:
+            shares, overall = _with_complement(means), _with_complement(self.mean)
+            return np.asarray(2 * special.rel_entr(shares, overall).sum(axis=-1))
+        own, mean = means[..., 0], float(self.mean[0])
+        if self.power == 0:
+            return (own - mean) ** 2
+        if self.power == 1:
+            return np.asarray(2 * special.kl_div(own, mean))
+        if self.power == 2:
+            return np.asarray(2 * (own / mean - 1 - np.log(own / mean)))
+        return np.asarray(4 * (np.sqrt(own) - mean**0.5) ** 2 / mean**0.5)
+
+
+def _with_complement(shares: Floats) -> Floats:
+    """Shares of classes add up to 1 already. A single rate gets the rest beside it."""
+    if shares.shape[-1] > 1:
+        return shares
+    return np.concatenate([shares, np.maximum(1 - shares, 0)], axis=-1)

@@ -1,0 +1,1 @@
+"""The counts behind the binning workbench. `bench.py` has the steps in order."""
