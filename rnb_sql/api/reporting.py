@@ -6,8 +6,8 @@ from rnb_sql.api.opening import open_for_model
 from rnb_sql.atomic import StrPath
 from rnb_sql.data.opening import DataOptions
 from rnb_sql.data.output import check_output
-from rnb_sql.report.gather import Request as Request
 from rnb_sql.report.gather import gather
+from rnb_sql.report.request import Request as Request
 from rnb_sql.report.web.page import Report
 from rnb_sql.scorecard.card import Scorecard
 

@@ -7,6 +7,7 @@ from msgspec.structs import replace as with_fields
 from rnb_sql.arguments import listed
 from rnb_sql.data.mismatch import check_match
 from rnb_sql.data.outcome import Labelled, totals
+from rnb_sql.data.overlap import is_apart_from_training
 from rnb_sql.data.splits import ValidationPlan
 from rnb_sql.engines.table import Table
 from rnb_sql.errors import RnbError
@@ -57,6 +58,9 @@ def mitigate(
     with plan.splits(rows, rows.id) as splits:
         training, test = (splits[0].training, splits[0].test) if splits else (rows, None)
         by_code = group_cells(training, grouping).split("code")
+        if splits:  # the largest group is that of all the rows, as in an audit of them
+            whole = group_cells(rows, grouping).split("code")
+            by_code = {code: whole[code] for code in by_code}
         reference = reference_code(by_code, grouping, audit_options.reference)
         audit_options = replace(audit_options, reference=grouping.name(reference))
         groups = Groups(grouping.columns, tuple(dict.fromkeys(listed(audit_options.group))))
@@ -126,7 +130,8 @@ def _mitigated(
 
     before, after = audited(card, measured), audited(fairer, measured)
     remarks = [f"{plan}." if plan else ON_TRAINING_ROWS]
-    if plan and card.training.rows != sum(totals(refit.training).repeated_rows):
+    is_another_split = plan and card.training.rows != sum(totals(refit.training).repeated_rows)
+    if is_another_split and not is_apart_from_training(card, measured.table):
         remarks.append(
             "The model from before was not fitted on this split. "
             "If it saw these rows, they flatter it."

@@ -5,7 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from rnb_sql.evaluation.cells import ratio
 from rnb_sql.evaluation.ranking import Z_95
+from rnb_sql.evaluation.results import Cutoff, Evaluation
+from rnb_sql.evaluation.scored import score_at
 from rnb_sql.scorecard.card import Feature, Level, Scorecard
 from rnb_sql.scorecard.rules import Condition, Rule
 from rnb_sql.scorecard.values import level_text, number_text
@@ -67,6 +70,38 @@ def largest_levels(feature: Feature, max_levels: int) -> list[tuple[str, Level]]
         return index, []
 
     return [levels[index] for index in sorted(kept, key=position)]
+
+
+def smaller_levels(feature: Feature, max_levels: int) -> list[tuple[str, Level]]:
+    """All that `largest_levels` leaves out, in the same order."""
+    shown = {name for name, _ in largest_levels(feature, max_levels)}
+    every_level = largest_levels(feature, len(feature.levels))
+    return [(name, level) for name, level in every_level if name not in shown]
+
+
+def cutoff_lines(
+    card: Scorecard, evaluation: Evaluation, threshold: float | None
+) -> list[tuple[Cutoff, bool]]:
+    """The usual cut-offs and the threshold in use, each with whether it is that one.
+
+    The figures of that one are of the model's decisions, and so come after any override rule.
+    """
+    if threshold is None:
+        return [(cutoff, False) for cutoff in evaluation.cutoffs]
+    selected, missed = evaluation.selection_rate or 0.0, evaluation.fn or 0.0
+    in_use = Cutoff(
+        threshold=threshold,
+        score=score_at(card.scale, threshold),
+        selection_rate=selected,
+        approval_rate=selected if card.spec.favourable else 1 - selected,
+        outcome_rate_selected=evaluation.precision,
+        outcome_rate_others=ratio(missed, missed + (evaluation.tn or 0.0)),
+        tpr=evaluation.tpr,
+        fpr=evaluation.fpr,
+    )
+    others = [each for each in evaluation.cutoffs if each.threshold != threshold or card.overrides]
+    lines = [*((cutoff, False) for cutoff in others), (in_use, True)]
+    return sorted(lines, key=lambda line: line[0].threshold)
 
 
 def natural_order(text: str) -> list[tuple[int, str]]:

@@ -14,8 +14,22 @@ from rnb_sql.report.charts import drift as drift_charts
 from rnb_sql.report.charts import evaluation as evaluation_charts
 from rnb_sql.report.charts import model as model_charts
 from rnb_sql.report.charts.canvas import Chart
+from rnb_sql.report.correlations import Correlations
+from rnb_sql.report.text.disparity import is_tiny
 from rnb_sql.report.web.calculator import Values
 from rnb_sql.scorecard.card import Scorecard
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Sample:
+    """The results on one named part of the rows or, without a name, on them all."""
+
+    name: str | None = None
+    condition: str | None = None
+    evaluation: Evaluation | None = None
+    # Apart from `evaluation`, since it leaves out any rows that the incumbent did not score
+    with_incumbent: Evaluation | None = None
+    drift: Drift | None = None
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -30,8 +44,22 @@ class Findings:
     evaluation: Evaluation | None = None
     audit: Audit | None = None
     mitigation: Mitigation | None = None
+    needs_no_mitigation: bool = False  # one was asked for, but the model passes
     drift: Drift | None = None
     comparison: Comparison | None = None
+    correlations: Correlations | None = None
+    with_incumbent: Evaluation | None = None  # of all the rows, unless there are samples
+    samples: tuple[Sample, ...] = ()
+    about: str | None = None  # Markdown
+
+    @property
+    def measured_samples(self) -> list[Sample]:
+        """The samples that have outcomes or, if none does, all the rows as one sample."""
+        whole = Sample(
+            evaluation=self.evaluation, with_incumbent=self.with_incumbent, drift=self.drift
+        )
+        named = [sample for sample in self.samples if sample.evaluation]
+        return named or ([whole] if self.evaluation else [])
 
     @property
     def groups(self) -> Sequence[Group]:
@@ -44,6 +72,7 @@ class Findings:
     def chart_makers(self) -> dict[str, Callable[[], Chart]]:
         """A function for each chart that these findings allow, by name."""
         makers: dict[str, Callable[[], Chart]] = {}
+        drawn_groups = [group for group in self.groups if not is_tiny(group)]
         if self.card.method != "imported":
             makers["weights"] = partial(model_charts.weights_chart, self.card)
         if evaluation := self.evaluation:
@@ -51,13 +80,21 @@ class Findings:
             makers["scores"] = partial(evaluation_charts.scores_chart, self.card, evaluation)
             if evaluation.roc:
                 makers["roc"] = partial(evaluation_charts.roc_chart, evaluation)
-            if self.groups:
+            if with_outcomes := [group for group in drawn_groups if group.bands]:
                 makers["group_calibration"] = partial(
-                    evaluation_charts.calibration_chart, evaluation, self.groups
+                    evaluation_charts.calibration_chart, evaluation, with_outcomes
                 )
-        if self.groups:
+        if samples := [
+            (str(each.name), each.evaluation) for each in self.samples if each.evaluation
+        ]:
+            makers["sample_calibration"] = partial(
+                evaluation_charts.samples_calibration_chart, samples
+            )
+            if any(figures.roc for _, figures in samples):
+                makers["sample_roc"] = partial(evaluation_charts.samples_roc_chart, samples)
+        if drawn_groups:
             makers["group_scores"] = partial(
-                evaluation_charts.group_scores_chart, self.groups, self.cutoff
+                evaluation_charts.group_scores_chart, drawn_groups, self.cutoff
             )
         if self.mitigation and self.mitigation.frontier:
             makers["frontier"] = partial(evaluation_charts.frontier_chart, self.mitigation)

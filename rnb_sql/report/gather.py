@@ -1,155 +1,124 @@
 """Run what a report needs. Every figure comes from the code behind the command of the same name."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-
-from msgspec.structs import replace as with_fields
+from dataclasses import replace
 
 from rnb_sql.arguments import listed
-from rnb_sql.comparison.compare import compare
-from rnb_sql.comparison.results import Comparison
-from rnb_sql.data.outcome import with_present_weights
-from rnb_sql.data.splits import ValidationPlan
 from rnb_sql.drift.limits import Limits
 from rnb_sql.drift.measure import measure_drift
 from rnb_sql.drift.outcomes import with_outcomes
-from rnb_sql.drift.periods import Every, Period
+from rnb_sql.drift.periods import Period
 from rnb_sql.engines.table import Table
 from rnb_sql.errors import RnbError
 from rnb_sql.evaluation.evaluate import evaluate
+from rnb_sql.evaluation.results import Evaluation
 from rnb_sql.evaluation.scored import deciding_at
 from rnb_sql.fairness.audit import AuditOptions, audit
-from rnb_sql.fairness.mitigate import mitigate
-from rnb_sql.fairness.remedy import Remedy
-from rnb_sql.fairness.results import Mitigation
-from rnb_sql.options import option
-from rnb_sql.report.findings import Findings
+from rnb_sql.fairness.population import has_values
+from rnb_sql.fitting.validation import without_notes
+from rnb_sql.report import trials
+from rnb_sql.report.correlations import correlations
+from rnb_sql.report.findings import Findings, Sample
+from rnb_sql.report.request import Request
+from rnb_sql.report.samples import sample_rows
 from rnb_sql.report.web.calculator import row_values
 from rnb_sql.scorecard.card import Scorecard
-from rnb_sql.scorecard.spec import make_spec
 from rnb_sql.scorecard.values import level_text
-
-_HOLDOUT = 0.3  # of the rows, on which models that are fitted for the report are measured
-
-
-@dataclass(frozen=True)
-class Request:
-    title: str | None
-    target: str | None
-    threshold: float | None
-    group: str | Sequence[str] | None
-    reference: object
-    mitigate: bool
-    compare: bool
-    period: str | None
-    every: Every | None
-    row: object
-    id: str | None
-    allow_mismatch: bool
-
-    def __post_init__(self) -> None:
-        if (self.mitigate or self.reference is not None) and not listed(self.group):
-            raise RnbError(
-                f"{option('mitigate' if self.mitigate else 'reference')} needs {option('group')}."
-            )
-        if (self.mitigate or self.compare) and self.target:
-            raise RnbError(
-                f"{option('mitigate')} and {option('compare')} fit the model's own outcome. "
-                f"Map its column with {option('rename')}."
-            )
-
-    def refuse_without_data(self, reading: Mapping[str, object]) -> None:
-        for name, value in {**vars(self), **reading}.items():
-            if name not in ("title", "threshold") and value is not None and value is not False:
-                raise RnbError(f"{option(name)} needs DATA.")
 
 
 def gather(card: Scorecard, table: Table | None, request: Request) -> Findings:
+    """All that the request asks for. Without a table, that is the model alone."""
     deciding = card if request.threshold is None else deciding_at(card, request.threshold)
-    threshold = deciding.spec.threshold
     findings = Findings(
-        card=card, title=request.title or f"Scorecard for {card.spec.target}", threshold=threshold
+        card=card,
+        title=request.title or f"Scorecard for {card.spec.target}",
+        threshold=deciding.spec.threshold,
+        about=request.about,
     )
     if table is None:
         return findings
-    group, target, lenient = listed(request.group), request.target, request.allow_mismatch
+    # Any fault in a column's name or a condition is found before the long queries.
     period = Period.for_table(table, request.period, request.every)
+    samples = {name: sample_rows(table, name, text) for name, text in request.sample.items()}
     if request.row is not None:
         values = row_values(card, table, request.id or card.spec.id, request.row)
         findings = replace(findings, row=(level_text(request.row) or "", values))
+
+    findings = _with_accuracy_and_fairness(findings, table, request)
+    if request.compare:
+        findings = replace(findings, comparison=trials.comparison(findings, table, request))
+    if period or card.has_counts:  # otherwise the summary says why there is no drift
+        drift = measure_drift(
+            card,
+            table,
+            period,
+            Limits(),
+            outcomes=findings.evaluation is not None,
+            target=request.target,
+            id=request.id,
+        )
+        findings = replace(findings, drift=drift)
+    with without_notes():  # they would repeat those on all the rows
+        return replace(
+            findings,
+            source=table.name + (f" where {table.filter_text}" if table.filter_text else ""),
+            correlations=correlations(card, table),
+            samples=tuple(_sample(findings, rows, name, request) for name, rows in samples.items()),
+        )
+
+
+def _with_accuracy_and_fairness(findings: Findings, table: Table, request: Request) -> Findings:
+    card, threshold, group = findings.card, findings.threshold, listed(request.group)
+    target, lenient = request.target, request.allow_mismatch
     known = with_outcomes(card, table, target)
+    if request.incumbent and not known:
+        raise RnbError(f"{table.name} has no outcomes, so the incumbent cannot be compared.")
     # Without a threshold, the evaluation compares the groups. With no outcome either, the audit
     # asks for a threshold.
     is_audited = threshold is not None or known is None
     if group and is_audited:
-        audit_options = AuditOptions(group, request.reference)
-        findings = replace(
-            findings,
-            audit=audit(
-                card, table, audit_options, threshold, lenient, target=target, id=request.id
-            ),
-        )
+        options = AuditOptions(group, request.reference)
+        audited = audit(card, table, options, threshold, lenient, target=target, id=request.id)
+        findings = replace(findings, audit=audited)
     if known:
         by = None if is_audited else group
         evaluation = evaluate(
             card, known.table, by, threshold, lenient, target=target, id=request.id
         )
         findings = replace(findings, evaluation=evaluation)
-    if group and request.mitigate:
-        findings = replace(
-            findings,
-            mitigation=_mitigation(
-                findings, table, AuditOptions(group, request.reference), lenient
-            ),
-        )
-    if request.compare:
-        findings = replace(findings, comparison=_comparison(findings, table, group, request.id))
-    source = table.name + (f" where {table.filter_text}" if table.filter_text else "")
-    if period is None and not card.has_counts:  # the summary says why there is no drift
-        return replace(findings, source=source)
-    return replace(
-        findings,
-        source=source,
-        drift=measure_drift(
-            card, table, period, Limits(), outcomes=bool(known), target=target, id=request.id
-        ),
-    )
+    if known and not request.sample:
+        findings = replace(findings, with_incumbent=_with_incumbent(findings, known.table, request))
+    if request.mitigate:
+        findings = trials.with_mitigation(findings, table, request)
+    return findings
 
 
-def _mitigation(
-    findings: Findings, table: Table, audit_options: AuditOptions, allow_mismatch: bool
-) -> Mitigation:
-    return mitigate(
+def _with_incumbent(findings: Findings, table: Table, request: Request) -> Evaluation | None:
+    if not request.incumbent:
+        return None
+    return evaluate(
         findings.card,
         table,
-        audit_options,
-        Remedy(threshold=findings.threshold),
-        ValidationPlan(_HOLDOUT),
-        allow_mismatch,
-    )[1]
-
-
-def _comparison(
-    findings: Findings, table: Table, by: str | Sequence[str] | None, id: str | None
-) -> Comparison:
-    """On the model's own columns, without its override rules, which only a scorecard can have."""
-    model_spec, features = (
-        with_present_weights(findings.card.spec, table),
-        list(findings.card.binnings()),
-    )
-    model_spec = with_fields(
-        model_spec,
-        id=id or (model_spec.id if model_spec.id and table.find(model_spec.id) else None),
-    )
-    columns = {name: choices for name, choices in model_spec.columns.items() if name in features}
-    rules = [rule for rule in model_spec.rules if rule.action == "relabel"]
-    spec = make_spec(
-        model_spec,
-        features=features,
-        exclude=(),
-        protected=(),
-        columns=columns,
-        rules=rules,
         threshold=findings.threshold,
+        allow_mismatch=request.allow_mismatch,
+        incumbent=request.incumbent,
+        target=request.target,
+        id=request.id,
     )
-    return compare(table, spec, ValidationPlan(_HOLDOUT), by)
+
+
+def _sample(findings: Findings, table: Table, name: str, request: Request) -> Sample:
+    """A sample may differ from training as it likes: showing that is its purpose."""
+    card, target, id = findings.card, request.target, request.id
+    sample = Sample(name=name, condition=request.sample_text(name))
+    has_outcomes = findings.evaluation and has_values(table, target or card.spec.target)
+    if known := with_outcomes(card, table, target) if has_outcomes else None:
+        lenient = replace(request, allow_mismatch=True)
+        evaluation = evaluate(
+            card, known.table, None, findings.threshold, True, target=target, id=id
+        )
+        with_incumbent = _with_incumbent(findings, known.table, lenient)
+        sample = replace(sample, evaluation=evaluation, with_incumbent=with_incumbent)
+    if not card.has_counts:
+        return sample
+    drift = measure_drift(card, table, None, Limits(), outcomes=bool(known), target=target, id=id)
+    return replace(sample, drift=drift)

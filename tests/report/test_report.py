@@ -16,6 +16,7 @@ from tests.report.conftest import MARKUP
 from tests.tables import loans
 
 ALWAYS = ["summary", "calculator", "weights", "levels"]
+WITH_DATA = [*ALWAYS, "correlations"]
 
 
 def sections(report):
@@ -33,15 +34,15 @@ def texts(svg):
 def test_sections_appear_with_their_inputs(loan_model, loan_book):
     unlabelled = loan_book.drop(columns="bad")
     assert sections(loan_model.report()) == [*ALWAYS, "making"]
-    assert sections(loan_model.report(unlabelled)) == [*ALWAYS, "drift", "making"]
+    assert sections(loan_model.report(unlabelled)) == [*WITH_DATA, "drift", "making"]
     assert sections(loan_model.report(unlabelled, group="owner", threshold=0.3)) == [
-        *ALWAYS,
+        *WITH_DATA,
         "fairness",
         "drift",
         "making",
     ]
     undecided = loan_model.report(loan_book, group="owner")
-    assert sections(undecided) == [*ALWAYS, "accuracy", "fairness", "drift", "making"]
+    assert sections(undecided) == [*WITH_DATA, "accuracy", "fairness", "drift", "making"]
     assert "no decision is audited" in words(undecided)
 
 
@@ -56,13 +57,12 @@ def test_a_full_report_has_the_commands_figures(loan_model):
     assert f"AUC {evaluation.auc:.3f}" in shown
     assert f"Brier score {evaluation.brier:.4f}" in shown
     assert f"{audit.widest('demographic_parity').value:+.3f}" in shown
-    assert "The audit fails" in shown
+    assert "The audit by owner fails" in shown
     assert f"Model {loan_model.version}" in shown
     charts = report.charts
     assert all(isinstance(chart, Figure) for chart in charts.values())
-    assert (
-        report.html.count("<svg") == len(charts) - 1 == 9
-    )  # the page draws the weights as a table
+    # The page draws the weights as a table
+    assert report.html.count("<svg") == len(charts) - 1 == 9
     np.testing.assert_allclose(charts["roc"].axes[0].lines[0].get_xydata(), evaluation.roc)
 
 
@@ -164,9 +164,8 @@ def test_dollar_signs_are_not_formulas(marked_up, tmp_path):
     rows, model = marked_up
     assert set(MARKUP) <= set(texts(model.chart().svg()))
     assert set(MARKUP) <= set(texts(model.chart("$x$").svg()))
-    model.explain(rows[:1]).chart().savefig(
-        tmp_path / "drawn.png"
-    )  # a formula that does not parse would raise
+    # A formula that does not parse would raise
+    model.explain(rows[:1]).chart().savefig(tmp_path / "drawn.png")
     with pytest.raises(RnbError, match="no feature 'x'"):
         model.chart("x")
 

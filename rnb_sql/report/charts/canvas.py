@@ -1,16 +1,19 @@
 """The look that all charts share, and how one becomes a picture."""
 
 import io
+import math
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
 from pathlib import Path
 from typing import Any, ParamSpec
 
 import matplotlib
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from rich.cells import cell_len
 
 from rnb_sql.atomic import StrPath, replacing
 from rnb_sql.errors import RnbError
@@ -32,6 +35,17 @@ SERIES = (
     MUTED,
 )  # no group is "worse"
 MARKERS = "osD^vPX*"
+CSS_NAMES = {
+    **{colour: f"series-{number}" for number, colour in enumerate(SERIES, 1)},
+    **{WORSE: "worse", BETTER: "better", INK: "ink", MUTED: "muted", RULE: "rule"},
+    "#ffffff": "paper",
+}
+
+# Words in Hebrew, Arabic and their kin, with any whole number that ends the name.
+_LETTER = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
+RIGHT_TO_LEFT = re.compile(rf"{_LETTER}(?:[\d _\u200c-]*{_LETTER})*(?:[ _]?\d+(?![\d.,%-]))?")
+_LEFT_TO_RIGHT_MARK = "\u200e"
+_HALF_LEGEND = 20  # characters that fit in one of two columns
 
 _STYLE: dict[Any, Any] = {
     "font.family": "sans-serif",
@@ -120,7 +134,19 @@ def label(text: str, width: int = 40, lines: int = 2) -> str:
         folded[-1] += word
     if len(folded) > lines:
         folded = [text[start : start + width] for start in range(0, len(text), width)]
-    return "\n".join(line.rstrip() for line in folded)
+    # The mark keeps figures that follow such words from being drawn before them.
+    marked = (RIGHT_TO_LEFT.sub(rf"\g<0>{_LEFT_TO_RIGHT_MARK}", line.rstrip()) for line in folded)
+    return "\n".join(marked)
+
+
+def legend_below(chart: Chart, lines: Sequence[Artist], names: Sequence[str]) -> None:
+    """A legend of users' names, in as many columns as fit. The chart grows to make room."""
+    columns = 2 if max(map(cell_len, names)) <= _HALF_LEGEND else 1
+    # A wide script takes two cells for each character.
+    labels = [label(name, 40 if cell_len(name) == len(name) else 24) for name in names]
+    text_lines = sum(1 + text.count("\n") for text in labels)
+    chart.set_figheight(chart.get_figheight() + 0.19 * math.ceil(text_lines / columns))
+    chart.legend(lines, labels, loc="outside lower center", ncols=columns)
 
 
 def name_rows(axes: Axes, names: list[str]) -> None:

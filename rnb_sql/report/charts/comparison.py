@@ -15,6 +15,7 @@ from rnb_sql.report.charts.canvas import (
     styled,
 )
 from rnb_sql.report.metrics import METRICS, all_criteria
+from rnb_sql.report.text.disparity import tiny_groups
 
 _MAX_SPOKES = 18
 _WORST = 0.2  # of the radius
@@ -22,7 +23,12 @@ _WORST = 0.2  # of the radius
 
 @styled
 def radar_chart(comparison: Comparison, model_method: str) -> Chart:
-    spokes = [each for each in all_criteria(comparison) if None not in each.values]
+    tiny = tiny_groups(comparison)
+    spokes = [
+        each
+        for each in all_criteria(comparison)
+        if None not in each.values and each.group not in tiny
+    ]
     if len(spokes) > _MAX_SPOKES:
         spokes = [each for each in spokes if each.group == "all"]
     angles = [math.pi / 2 - math.tau * place / len(spokes) for place in range(len(spokes))]

@@ -16,6 +16,7 @@ from rnb_sql.report.charts.canvas import (
     WORSE,
     Chart,
     label,
+    legend_below,
     new_chart,
     styled,
 )
@@ -24,13 +25,45 @@ from rnb_sql.scorecard.card import Scorecard
 
 @styled
 def calibration_chart(figures: Figures, groups: Sequence[Group] = ()) -> Chart:
-    chart = new_chart(height=3.1 + 0.15 * len(_largest(groups)))  # room for the legend
+    """Of all the rows, or with `groups` of the largest of them."""
+    if not groups:
+        return _calibration([("", figures)], [BETTER], "Calibration")
+    series = [(group.group, group) for group in _largest(groups)]
+    return _calibration(series, SERIES, "Calibration by group")
+
+
+@styled
+def samples_calibration_chart(samples: Sequence[tuple[str, Figures]]) -> Chart:
+    """A line for each named sample."""
+    return _calibration(samples, SERIES, "Calibration by sample")
+
+
+@styled
+def samples_roc_chart(samples: Sequence[tuple[str, Figures]]) -> Chart:
+    """A curve for each named sample that has both outcomes."""
+    chart = new_chart()
     axes = chart.subplots()
-    series: list[tuple[str, Figures]] = [
-        (label(group.group, 22), group) for group in _largest(groups)
-    ] or [("", figures)]
+    lines, names = [], []
+    for (name, figures), colour, marker in zip(samples, SERIES, MARKERS):
+        if figures.roc:
+            false, true = zip(*figures.roc)
+            lines += axes.plot(
+                false, true, color=colour, marker=marker, markevery=0.2, markersize=4.5
+            )
+            names.append(name)
+    _square(axes, 1.0)
+    axes.set(title="ROC by sample", xlabel="False positive rate", ylabel="True positive rate")
+    legend_below(chart, lines, names)
+    return chart
+
+
+def _calibration(
+    series: Sequence[tuple[str, Figures]], colours: Sequence[str], title: str
+) -> Chart:
+    chart = new_chart()
+    axes = chart.subplots()
     lines = []
-    for (_, curve), colour, marker in zip(series, SERIES if groups else [BETTER], MARKERS):
+    for (_, curve), colour, marker in zip(series, colours, MARKERS):
         predicted = [band.mean for band in curve.bands]
         observed = [band.outcome_rate for band in curve.bands]
         lines += axes.plot(
@@ -40,13 +73,9 @@ def calibration_chart(figures: Figures, groups: Sequence[Group] = ()) -> Chart:
     highest = max(max(band.mean, band.outcome_rate) for band in bands)
     reach = min(1.0, 1.1 * highest)
     _square(axes, reach)
-    axes.set(
-        title="Calibration" + " by group" * bool(groups),
-        xlabel="Predicted probability",
-        ylabel="Observed rate",
-    )
-    if groups:
-        chart.legend(lines, [name for name, _ in series], loc="outside lower center", ncols=2)
+    axes.set(title=title, xlabel="Predicted probability", ylabel="Observed rate")
+    if series[0][0]:
+        legend_below(chart, lines, [name for name, _ in series])
     return chart
 
 
@@ -92,7 +121,7 @@ def group_scores_chart(groups: Sequence[Group], cutoff: float | None) -> Chart:
     for axes, group, colour in zip(panels, shown, SERIES):
         axes.stairs(*_shares(group.distribution, "weight"), fill=True, color=colour, alpha=0.75)
         axes.set_title(
-            f"{label(group.group, 40, 1)} ({group.rows:,} rows)", fontsize=9, weight="normal", pad=2
+            f"{label(group.group, 26, 2)} ({group.rows:,} rows)", fontsize=9, weight="normal", pad=2
         )
         axes.set_yticks([])
         axes.spines["left"].set_visible(False)

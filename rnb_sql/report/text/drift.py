@@ -2,43 +2,69 @@
 
 from collections.abc import Sequence
 
-from rnb_sql.drift.measure import Drift, PeriodDrift, Shift
-from rnb_sql.drift.periods import ALL_ROWS
+from rnb_sql.drift.measure import STATUSES, Drift, PeriodDrift, Shift
+from rnb_sql.drift.query import Status
 from rnb_sql.report.figures import Grid
+from rnb_sql.report.text.moves import moves, when_text
 from rnb_sql.report.text.tables import figure, printable, text_table
-
-_MAX_NAMED = 4
+from rnb_sql.report.text.wording import MAX_NAMED, capitalised, in_words
 
 
 def drift_verdict(drift: Drift) -> str:
     """What has moved, what the outcomes show, and which rows had no weight."""
-    failures = _outcome_failures(drift)
-    shifts = (shift for each in (drift, *drift.periods) for shift in (each.score, *each.features))
-    if failures and not any(shift.status == "alarm" for shift in shifts):
-        sentences = [f"Alarm: {failures[0]}", *map(_capitalised, failures[1:])]
+    failures = list(filter(None, (ranking_failure(drift), calibration_failure(drift))))
+    if failures and worst_status(drift) != "alarm":
+        sentences = [f"Alarm: {failures[0]}", *map(capitalised, failures[1:])]
     else:
-        sentences = [_movement(drift), *map(_capitalised, failures)]
+        sentences = [movement_sentence(drift), *map(capitalised, failures)]
     return " ".join([*sentences, *_remarks(drift)])
 
 
-def _outcome_failures(drift: Drift) -> list[str]:
-    """Each gives the figures of all rows if they fail, and else of the first period that does."""
+def worst_status(drift: Drift) -> Status:
+    """Of the score and the features, in any period, whatever the outcomes show."""
+    shifts = (shift for each in (drift, *drift.periods) for shift in (each.score, *each.features))
+    return max((shift.status for shift in shifts), key=STATUSES.index)
+
+
+def movement_sentence(drift: Drift) -> str:
+    """All that has the worst status, each with its direction and its periods."""
+    status = worst_status(drift)
+    if status == "stable":
+        return (
+            "Stable: neither the score nor any feature has moved much from training, "
+            f"over {drift.rows:,} rows."
+        )
+    worst = [move for move in moves(drift) if move.status == status]
+    moved = f"{in_words(map(str, worst), MAX_NAMED)} {'have' if worst[1:] else 'has'} moved"
+    rest = " The table of what moved lists them all." * (len(worst) > MAX_NAMED)
+    if status == "alarm":
+        return f"Alarm: {moved} past the limit.{rest}"
+    return f"Watch: {moved} from training, within the limit.{rest}"
+
+
+def ranking_failure(drift: Drift) -> str | None:
+    """With the figures of all rows if they fail, and else of the first period that does."""
     periods = (drift, *drift.periods)
-    failures = []
     failed = [each for each in periods if each.outcomes and each.outcomes.ranking == "alarm"]
-    if failed and (first := failed[0].outcomes):
-        failures.append(
-            f"the model ranks much worse than in training{_when(failed)}: AUC is "
-            f"{figure(first.auc, '.2f')}, where {figure(first.expected_auc, '.2f')} was expected."
-        )
+    if not failed or not (first := failed[0].outcomes):
+        return None
+    return (
+        f"the model ranks much worse than in training{_when(drift, failed)}: AUC is "
+        f"{figure(first.auc, '.2f')}, where {figure(first.expected_auc, '.2f')} was expected."
+    )
+
+
+def calibration_failure(drift: Drift) -> str | None:
+    """Likewise, where the outcome rate is far from the one that was predicted."""
+    periods = (drift, *drift.periods)
     failed = [each for each in periods if each.outcomes and each.outcomes.calibration == "alarm"]
-    if failed and (first := failed[0].outcomes):
-        failures.append(
-            f"the probabilities are far off{_when(failed)}: "
-            f"{figure(first.mean_probability, '.1%')} was predicted, "
-            f"and {figure(first.outcome_rate, '.1%')} observed."
-        )
-    return failures
+    if not failed or not (first := failed[0].outcomes):
+        return None
+    return (
+        f"the probabilities are far off{_when(drift, failed)}: "
+        f"{figure(first.mean_probability, '.1%')} was predicted, "
+        f"and {figure(first.outcome_rate, '.1%')} observed."
+    )
 
 
 def _remarks(drift: Drift) -> list[str]:
@@ -49,7 +75,7 @@ def _remarks(drift: Drift) -> list[str]:
         if each.outcomes and each.outcomes.calibration == "too early"
     ]:
         remarks.append(
-            f"There are far fewer positives than predicted{_when(early)}, "
+            f"There are far fewer positives than predicted{_when(drift, early)}, "
             "but more may be still to come."
         )
     if drift.rows_without_weight:
@@ -64,47 +90,42 @@ def _remarks(drift: Drift) -> list[str]:
     return remarks
 
 
-def _when(periods: Sequence[PeriodDrift]) -> str:
-    names = [each.period for each in periods if each.period != ALL_ROWS]
-    return f" in {_and_more(names)}" if names else ""
+def _when(drift: Drift, periods: Sequence[PeriodDrift]) -> str:
+    when = when_text(drift, [each.period for each in periods])
+    return f" in {when}" if when else ""
 
 
-def _capitalised(sentence: str) -> str:
-    return sentence[0].upper() + sentence[1:]
-
-
-def _movement(drift: Drift) -> str:
-    if drift.status == "stable":
-        return (
-            "Stable: neither the score nor any feature has moved much from training, "
-            f"over {drift.rows:,} rows."
+def moves_grid(drift: Drift) -> Grid:
+    """A row for each way in which the score or a feature has moved, with figures of its peak."""
+    rows = [
+        (
+            move.name,
+            move.status,
+            move.when or "all rows",
+            move.direction,
+            figure(move.furthest.psi, ".3f"),
+            figure(move.furthest.points_shift, "+z.1f"),
+            _level_move(move.furthest),
         )
-    flagged = {each.period: _with_status(each, drift.status) for each in (drift, *drift.periods)}
-    names = list(dict.fromkeys(name for in_period in flagged.values() for name in in_period))
-    when = _when([each for each in drift.periods if flagged[each.period]])
-    moved = f"{_and_more(names)} {'has' if len(names) == 1 else 'have'} moved"
-    if drift.status == "alarm":
-        return f"Alarm: {moved} past the limit{when}."
-    return f"Watch: {moved} from training{when}, within the limit."
+        for move in moves(drift)
+    ]
+    header = ("Moved", "Status", "When", "Direction", "Peak PSI", "Points shift", "Moved most")
+    return Grid(header, rows, (0, 1, 2, 3, 6))
 
 
-def shifts_grid(drift: PeriodDrift) -> Grid:
-    """A row for the score and for each feature, with how far it has moved."""
-    header = (
-        "Feature",
-        "Status",
-        "PSI",
-        "Limit",
-        "Points shift",
-        "Missing",
-        "In training",
-        "Unseen",
-        "Moved most",
-    )
+def shifts_grid(drift: Drift) -> Grid:
+    """A row for the score and for each feature: its figures over all rows, and its worst status."""
+    worst_moves = {(move.name, move.is_score): move for move in reversed(moves(drift))}
+
+    def status(shift: Shift) -> Status:
+        move = worst_moves.get((shift.feature, shift is drift.score))
+        return move.status if move else "stable"
+
+    features = sorted(drift.features, key=lambda shift: -STATUSES.index(status(shift)))
     rows = [
         (
             shift.feature,
-            shift.status,
+            status(shift),
             figure(shift.psi, ".3f"),
             figure(shift.psi_limit, ".3f"),
             figure(shift.points_shift, "+z.1f"),
@@ -112,15 +133,16 @@ def shifts_grid(drift: PeriodDrift) -> Grid:
                 figure(share, ".1%")
                 for share in (shift.missing, shift.training_missing, shift.unseen)
             ),
-            _move_text(shift),
         )
-        for shift in (drift.score, *drift.features)
+        for shift in (drift.score, *features)
     ]
-    return Grid(header, rows, (0, 1, 8))
+    headings = ("Worst status", "PSI of all rows") if drift.periods else ("Status", "PSI")
+    header = ("Feature", *headings, "Limit", "Points shift", "Missing", "In training", "Unseen")
+    return Grid(header, rows, (0, 1))
 
 
 def periods_grid(drift: Drift) -> Grid:
-    """A row for each period, with its score shift and the feature that moved most."""
+    """A row for each period, with its score shift and every feature that alarms in it."""
     rows = [
         (
             each.period,
@@ -128,16 +150,13 @@ def periods_grid(drift: Drift) -> Grid:
             f"{each.rows:,}",
             figure(each.score.psi, ".3f"),
             figure(each.score.points_shift, "+z.1f"),
-            each.features[0].feature,
-            figure(each.features[0].psi, ".3f"),
+            figure(max(shift.psi for shift in each.features), ".3f"),
+            ", ".join(shift.feature for shift in each.features if shift.status == "alarm"),
         )
         for each in drift.periods
     ]
-    return Grid(
-        ("Period", "Status", "Rows", "Score PSI", "Score shift", "Worst feature", "Its PSI"),
-        rows,
-        (0, 1, 5),
-    )
+    figures = ("Rows", "Score PSI", "Score shift", "Highest PSI")
+    return Grid(("Period", "Status", *figures, "Features that alarm"), rows, (0, 1, 6))
 
 
 def outcomes_grid(drift: Drift) -> Grid:
@@ -168,11 +187,8 @@ def outcomes_grid(drift: Drift) -> Grid:
 
 def drift_grids(drift: Drift) -> list[Grid]:
     """The tables that have any rows."""
-    return [
-        grid
-        for grid in (shifts_grid(drift), periods_grid(drift), outcomes_grid(drift))
-        if grid.rows
-    ]
+    grids = (shifts_grid(drift), periods_grid(drift), outcomes_grid(drift), moves_grid(drift))
+    return [grid for grid in grids if grid.rows]
 
 
 def drift_text(drift: Drift) -> str:
@@ -187,20 +203,6 @@ def drift_text(drift: Drift) -> str:
     )
 
 
-def _with_status(period: PeriodDrift, status: str) -> list[str]:
-    features = [shift.feature for shift in period.features if shift.status == status]
-    return ["the score"] * (period.score.status == status) + features
-
-
-def _and_more(names: list[str]) -> str:
-    """Such as "a, b and c", or for a long list, "a, b, c and 4 more"."""
-    if len(names) > _MAX_NAMED:
-        names = [*names[: _MAX_NAMED - 1], f"{len(names) - _MAX_NAMED + 1} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-
-
-def _move_text(shift: Shift) -> str:
+def _level_move(shift: Shift) -> str:
     level = shift.most_moved
-    if shift.status == "stable":
-        return ""
     return f"{level.level}: {level.expected:.1%} to {level.actual:.1%}"

@@ -6,6 +6,7 @@ from rnb_sql.fairness.gaps import FEW, FOUR_FIFTHS, MEASURES
 from rnb_sql.fairness.results import Audit, FrontierFigures, Gap, Mitigation
 from rnb_sql.options import option
 from rnb_sql.report.metrics import METRICS, figures_table
+from rnb_sql.report.text.disparity import cost_sentences, disparity_sentences, worse_off
 from rnb_sql.report.text.evaluation import paragraphs, size_fields
 from rnb_sql.report.text.tables import figure, text_table
 
@@ -36,9 +37,9 @@ def audit_text(audit: Audit) -> str:
             f"and the ratio of favourable decisions from {FOUR_FIFTHS:g} to {1 / FOUR_FIFTHS:g}."
         ],
         text_table(
-            (title, "Measure", "Gap", "95% interval", "Verdict"),
-            map(_gap_row, audit.gaps),
-            (0, 1, 4),
+            (title, "Measure", "Gap", "95% interval", "Verdict", "Worse off"),
+            (_gap_row(audit, gap) for gap in audit.gaps),
+            (0, 1, 4, 5),
         ),
         _footnote(audit.gaps),
     ]
@@ -47,7 +48,10 @@ def audit_text(audit: Audit) -> str:
     if clean := [(name, group.clean_record) for name, group in groups if group.clean_record]:
         table = figures_table(title, _CLEAN, clean, weight="Clean record")
         parts += [["The adverse decision despite a clean record:"], table]
-    return paragraphs(*parts, [f"Gate: {audit.verdict}.", *audit.reasons] if audit.gate else [])
+    if audit.gate:
+        said = [each for each in disparity_sentences(audit) if each not in audit.reasons]
+        parts += [said, [f"Gate: {audit.verdict}.", *audit.reasons]]
+    return paragraphs(*parts)
 
 
 def mitigation_text(mitigation: Mitigation) -> str:
@@ -82,6 +86,7 @@ def mitigation_text(mitigation: Mitigation) -> str:
         ],
         text_table(("", *audits), rows),
         _footnote(gap for gaps in widest.values() for gap in gaps),
+        cost_sentences(mitigation),
     )
 
 
@@ -116,9 +121,11 @@ def _value(gap: Gap | None) -> str:
     return figure(gap.value, ".4f" if gap.measure == "four_fifths" else "+z.4f")
 
 
-def _gap_row(gap: Gap) -> tuple[str, ...]:
+def _gap_row(audit: Audit, gap: Gap) -> tuple[str, ...]:
     interval = "-" if gap.low is None else f"{gap.low:z.4f} to {gap.high:z.4f}"
-    return gap.group, gap.measure, _value(gap), interval, gap.verdict + " *" * gap.small
+    verdict = gap.verdict + " *" * gap.small
+    worse = worse_off(audit, gap) if gap.verdict == "fail" else ""
+    return gap.group, gap.measure, _value(gap), interval, verdict, worse
 
 
 def _distributions(audit: Audit) -> str:
@@ -126,7 +133,7 @@ def _distributions(audit: Audit) -> str:
     first, last = audit.overall.distribution[0], audit.overall.distribution[-1]
     width = first.high - first.low
     rows = []
-    for group in audit.groups:
+    for group in (group for group in audit.groups if not group.small):
         line = [" "] * round((last.high - first.low) / width)
         tallest = max(bar.weight for bar in group.distribution)
         for bar in group.distribution:
@@ -135,7 +142,7 @@ def _distributions(audit: Audit) -> str:
             line[place] = _BLOCKS[height]
         rows.append((group.group, f"|{''.join(line)}|"))
     header = (" & ".join(audit.by), f"Scores from {first.low:g} to {last.high:g}")
-    return text_table(header, rows, (0, 1))
+    return text_table(header, rows, (0, 1)) if rows else ""
 
 
 def _score_gaps(audit: Audit) -> str:

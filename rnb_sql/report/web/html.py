@@ -10,6 +10,7 @@ from rnb_sql.report import figures, segments
 from rnb_sql.report.text import model as text
 from rnb_sql.report.text.decisions import decision_rows, overruling
 from rnb_sql.report.text.tables import figure
+from rnb_sql.report.web.markup import breakable, markdown_html, themed_svg
 from rnb_sql.scorecard.points_text import points_text
 from rnb_sql.scorecard.segments import feature_names
 from rnb_sql.scorecard.version import model_version
@@ -46,6 +47,8 @@ def _environment() -> jinja2.Environment:
         rare_label=text.RARE_LABEL,
         weight_lines=figures.weight_lines,
         largest_levels=figures.largest_levels,
+        smaller_levels=figures.smaller_levels,
+        breakable=breakable,
         rule_text=figures.rule_text,
         model_version=model_version,
         feature_names=feature_names,
@@ -60,6 +63,8 @@ def _environment() -> jinja2.Environment:
         ),
         minus=lambda shown: shown.replace("-", "−"),
         percent=lambda share: "–" if share is None else figures.share_text(share),
+        markdown=markdown_html,
+        themed_svg=themed_svg,
         count=lambda rows: f"{rows:,.0f}",
     )
     return environment

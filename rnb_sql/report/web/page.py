@@ -9,16 +9,39 @@ from rnb_sql.atomic import StrPath, write_text
 from rnb_sql.drift.limits import ALARM_PSI, WATCH_PSI
 from rnb_sql.fairness.gaps import FEW, FOUR_FIFTHS, MEASURES
 from rnb_sql.messages import progress
+from rnb_sql.report import correlations
 from rnb_sql.report.charts.canvas import Chart
+from rnb_sql.report.concerns import checks, headline
+from rnb_sql.report.figures import cutoff_lines
 from rnb_sql.report.findings import Findings
 from rnb_sql.report.metrics import METRICS, all_criteria
-from rnb_sql.report.text.drift import drift_verdict, outcomes_grid, periods_grid, shifts_grid
+from rnb_sql.report.text import disparity, drift, grades, origin, samples
 from rnb_sql.report.web.calculator import calculator_data
 from rnb_sql.report.web.html import WEB, render_html
+from rnb_sql.report.web.sections import sections_of
 from rnb_sql.version import __version__
 
 _STYLES = ("colours.css", "base.css", "page.css", "calculator.css")
 _SCRIPTS = ("scorer.js", "calculator.js", "page.js")
+# The functions and constants that the sections' templates use
+_FOR_SECTIONS = {
+    "headline": headline,
+    "cutoff_lines": cutoff_lines,
+    "disparity": disparity,
+    "drift_words": drift,
+    "grade_words": grades,
+    "sample_words": samples,
+    "columns_sentence": origin.columns_sentence,
+    "all_criteria": all_criteria,
+    "metrics": METRICS,
+    "watch_psi": WATCH_PSI,
+    "alarm_psi": ALARM_PSI,
+    "measures": MEASURES,
+    "few": FEW,
+    "four_fifths": FOUR_FIFTHS,
+    "max_correlated": correlations.MAX_FEATURES,
+    "package_version": __version__,
+}
 
 
 class Report:
@@ -86,18 +109,10 @@ def _page_html(findings: Findings) -> str:
             findings.card, findings.row[1] if findings.row else None, findings.threshold
         ),
         charts=findings.chart_makers,
-        drift_verdict=drift_verdict,
-        shifts_grid=shifts_grid,
-        periods_grid=periods_grid,
-        outcomes_grid=outcomes_grid,
-        all_criteria=all_criteria,
-        metrics=METRICS,
-        watch_psi=WATCH_PSI,
-        alarm_psi=ALARM_PSI,
-        measures=MEASURES,
-        few=FEW,
-        four_fifths=FOUR_FIFTHS,
-        package_version=__version__,
+        sections=sections_of(findings),
+        measured_samples=findings.measured_samples,
+        checks=checks(findings),
+        **_FOR_SECTIONS,
     )
 
 
