@@ -14,8 +14,9 @@ from rnb_sql.fitting.binning.tally import Floats
 from rnb_sql.fitting.fit import class_totals
 from rnb_sql.fitting.passes import passes_over
 from rnb_sql.fitting.risks import Risks, estimate_risks
-from rnb_sql.fitting.sample import Sample, Sampler
+from rnb_sql.fitting.sample import Sample
 from rnb_sql.fitting.sample_size import effective_size
+from rnb_sql.fitting.sampler import Sampler
 from rnb_sql.fitting.terms import Term, term_of
 from rnb_sql.messages import notes, progress
 from rnb_sql.scorecard.card import Feature, Level, Scale, ScoreBands, Scorecard, level_bins

@@ -55,18 +55,27 @@ class Labelled:
             fill("({} / {})", squared, self.frequency) if self.frequency else fill("({})", squared)
         )
 
+    @property
+    def stratum(self) -> Sql:
+        """The row's class. For a count or an amount, it is 1 if that is above 0, and else 0."""
+        if self.outcome.distribution is None:
+            return self.y
+        return case([(f"{self.y} > 0", Sql("1"))], Sql("0"))
+
     def where(self, condition: Sql) -> "Labelled":
         return replace(self, table=self.table.where(condition))
 
 
 @dataclass(frozen=True)
 class Totals:
-    """By class: negatives, then positives."""
+    """By stratum: negatives and then positives, or else each class."""
 
-    rows: tuple[int, int]  # as the table holds them
-    weights: tuple[float, float]
-    squared_weights: tuple[float, float]
-    repeated_rows: tuple[int, int]  # each counted as often as its frequency says
+    rows: tuple[int, ...]  # as the table holds them
+    weights: tuple[float, ...]
+    squared_weights: tuple[float, ...]
+    repeated_rows: tuple[int, ...]  # each counted as often as its frequency says
+    # Of a time to event: the same with a row for each period at risk
+    at_risk: "Totals | None" = None
 
 
 def label(
@@ -163,14 +172,23 @@ def with_present_weights(spec: Spec, table: Table) -> Spec:
 
 
 def totals(rows: Labelled) -> Totals:
+    """The size of each stratum."""
     found = {int(y): sums for y, *sums in rows.table.rows("fit/class_totals", rows=rows)}
-    counts, weights, squares, repeated = zip(*(found.get(y, [0, 0, 0, 0]) for y in (0, 1)))
-    return Totals(
-        rows=(int(counts[0]), int(counts[1])),
-        weights=(float(weights[0]), float(weights[1])),
-        squared_weights=(float(squares[0]), float(squares[1])),
-        repeated_rows=(round(repeated[0]), round(repeated[1])),
-    )
+    no_rows = [0] * (8 if rows.periods_at_risk else 4)
+    strata = range(len(rows.outcome.classes) or 2)
+    sums = [[float(each) for each in found.get(stratum, no_rows)] for stratum in strata]
+    if not rows.periods_at_risk:
+        return _totals_of(sums)
+    # Every period at risk is a negative, but for the one in which the event happened.
+    censored, events = sums
+    survived = [censored[4 + place] + events[4 + place] - events[place] for place in range(4)]
+    by_row = _totals_of([censored[:4], events[:4]])
+    return replace(by_row, at_risk=_totals_of([survived, events[:4]]))
+
+
+def _totals_of(by_stratum: list[list[float]]) -> Totals:
+    rows, weights, squares, repeated = zip(*by_stratum)
+    return Totals(tuple(map(round, rows)), weights, squares, tuple(map(round, repeated)))
 
 
 def _checked(table: Table, spec: Spec, y: Sql, outcome: Outcome) -> tuple[Labelled, int]:

@@ -1,5 +1,6 @@
 """From the fitted arrays to the scorecard's records."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 from rnb_sql.fitting.binning.cuts import even_starts
 from rnb_sql.fitting.binning.tally import Floats, summed
 from rnb_sql.fitting.design import Rows
-from rnb_sql.fitting.family import BINOMIAL
+from rnb_sql.fitting.family import BINOMIAL, Tweedie, one_against_rest
 from rnb_sql.fitting.missing import scoring_bins, takes_other_points
 from rnb_sql.fitting.risks import Risks
 from rnb_sql.fitting.sample import Sample
@@ -39,10 +40,57 @@ class Assembly:
     weights: Weights
     sample: Sample
     spec: Spec
+    row_counts: Sequence[Floats] | None = None  # as in `Counted.rows`
+    place: int = 0  # of the class whose risks and weights these are
 
     @property
     def scale(self) -> Scale:
+        if self._is_in_own_unit:
+            return Scale(self.sample.units.rate, 0.0, whole_points=False)
         return first_scale(self.spec)
+
+    @property
+    def _is_in_own_unit(self) -> bool:
+        family = self.sample.family
+        return isinstance(family, Tweedie) and not family.has_log_link
+
+    @property
+    def intercept(self) -> float:
+        """In the outcome's own units and, for a time to event, in its first period."""
+        intercept = float(self.weights.intercept)
+        if self.terms[-1].is_baseline:
+            return intercept + float(self.weights.effects[-1][0])
+        return intercept if self._is_in_own_unit else intercept + math.log(self.sample.units.rate)
+
+    @property
+    def period_effects(self) -> tuple[float, ...]:
+        """What each period adds to the first one's log odds."""
+        if not self.terms[-1].is_baseline:
+            return ()
+        effects = self.weights.effects[-1][: len(self.terms[-1].binnings[0].groups)]
+        return tuple((effects - effects[0]).tolist())
+
+    def rows(self, index: int) -> Floats:
+        """The row weight of the negatives and of the positives in each of a term's bins."""
+        if self.row_counts is not None:
+            return self.row_counts[index]
+        by_class = self.risks[index].counts * self.sample.observation_weight
+        return (
+            one_against_rest(by_class, self.place)
+            if self.sample.family.predictors > 1
+            else by_class
+        )
+
+    def totals(self, index: int) -> Floats | None:
+        """The outcomes' total and the exposure in each of a term's bins, if they have those."""
+        if self.row_counts is None:
+            return None
+        family, units = self.sample.family, self.sample.units
+        sums = self.risks[index].counts * self.sample.observation_weight
+        totals = np.column_stack(
+            [family.totals(sums) * units.total, family.sizes(sums) * units.exposure]
+        )
+        return _settled(totals)
 
     @cached_property
     def _effects(self) -> list[Floats]:
@@ -53,7 +101,7 @@ class Assembly:
         ]
 
     def features(self, p_values: Sequence[float | None]) -> list[Feature]:
-        """One for each term."""
+        """One for each term, but for a baseline."""
         points = [
             np.array([self.scale.points(value) for value in effect.tolist()])
             for effect in self._effects
@@ -65,11 +113,12 @@ class Assembly:
                 index, names.claim(term.name), points[index], baselines[index], p_values[index]
             )
             for index, term in enumerate(self.terms)
+            if not term.is_baseline
         ]
 
     def _population(self, index: int) -> Floats:
         """The row weight in each of a term's bins."""
-        return self.risks[index].counts @ self.sample.observation_weight
+        return np.asarray(self.rows(index).sum(axis=1))
 
     def _baselines(self, points: Sequence[Floats]) -> list[float]:
         """Each term's mean points among the rows that reasons compare a row with."""
@@ -79,9 +128,7 @@ class Assembly:
                 for index, by_bin in enumerate(points)
             ]
         rows = Rows([term.bins for term in self.terms], self.sample.y, self.sample.table_weights)
-        return near_baselines(
-            rows, points, self.scale, self.weights.intercept, self.spec.reasons_near
-        )
+        return near_baselines(rows, points, self.scale, self.intercept, self.spec.reasons_near)
 
     def _feature(
         self, index: int, name: str, points: Floats, baseline: float, p_value: float | None
@@ -118,14 +165,15 @@ class Assembly:
         # The riskiest points do not come from the level's own evidence, so no weight gives them.
         fitted = self.weights.effects[index]
         is_imposed = ~np.isclose(effect, fitted, rtol=0, atol=1e-12)
-        negatives, positives = (risks.counts * self.sample.observation_weight).T
+        (negatives, positives), totals = self.rows(index).T, self.totals(index)
         for bin_index in bins:
             evidence = float(risks.log_relative_risk[bin_index])
             if self.spec.method == "per-bin":
                 weight = _meaningful(float(effect[bin_index]) / evidence) if evidence else None
             expected_rate = None
             if term.grouping and bin_index < term.binnings[0].missing_bin:
-                expected_rate = round(float(term.grouping.expected_rates[bin_index]), 6)
+                rate = np.atleast_2d(term.grouping.expected_rates)[self.place, bin_index]
+                expected_rate = round(float(rate), 6) * self.sample.units.rate
             yield Level(
                 positives=float(positives[bin_index]),
                 negatives=float(negatives[bin_index]),
@@ -136,6 +184,8 @@ class Assembly:
                 points=float(points[bin_index]),
                 expected_rate=expected_rate,
                 fitted_effect=float(fitted[bin_index]) if is_imposed[bin_index] else None,
+                total=None if totals is None else float(totals[bin_index, 0]),
+                exposure=None if totals is None else float(totals[bin_index, 1]),
             )
 
     def _weight(self, index: int) -> tuple[float | None, float | None]:
@@ -167,6 +217,11 @@ class Assembly:
         return float(slopes @ solution.parameters[span]), float(f"{std_error:.6g}")
 
 
+def _settled(amounts: Floats) -> Floats:
+    """To the digits that the fit kept, so that a whole number of events is whole again."""
+    return np.asarray(np.vectorize(lambda value: float(f"{value:.9g}"))(amounts))
+
+
 def _meaningful(ratio: float) -> float | None:
     """A per-bin effect over its evidence is no weight where there is next to no evidence to divide
     by."""
@@ -183,7 +238,7 @@ def near_baselines(
     rows: Rows, points: Sequence[Floats], scale: Scale, intercept: float, near: float
 ) -> list[float]:
     """Each feature's mean points among the rows whose probability is nearest to this one."""
-    scores = rows.log_odds(scale.score(intercept), points)
+    scores = rows.linear_predictor(scale.score(intercept), points)
     probabilities = BINOMIAL.mean((scores - scale.offset) / scale.factor)
     distance = np.round(np.abs(probabilities - near), 12)
     reach = np.quantile(distance, NEAR_SHARE, weights=rows.weights, method="inverted_cdf")
@@ -199,7 +254,9 @@ def score_bands(
 ) -> ScoreBands:
     """Cuts lie between scores, so that the last digit of a sum cannot move a row across one."""
     rows = sampled_rows(features, terms, sample)
-    scores = rows.log_odds(initial_score, [np.array(feature.bin_points()) for feature in features])
+    scores = rows.linear_predictor(
+        initial_score, [np.array(feature.bin_points()) for feature in features]
+    )
     distinct, places = np.unique(np.round(scores, 5), return_inverse=True)
     totals = summed(places, rows.weights, 0)
     starts = even_starts(totals, _SCORE_BANDS)

@@ -5,40 +5,57 @@ from collections.abc import Sequence
 import numpy as np
 
 from rnb_sql.fitting.binning.tally import Floats, summed
-from rnb_sql.fitting.family import BINOMIAL
+from rnb_sql.fitting.design import Intercept, Rows
 from rnb_sql.fitting.sample import Sample
 from rnb_sql.fitting.terms import Term
 
 
 class Backfit:
-    def __init__(self, log_odds: Floats, sample: Sample) -> None:
-        self._log_odds, self._sample = log_odds, sample
+    def __init__(
+        self,
+        intercept: Intercept,
+        sample: Sample,
+        terms: Sequence[Term] = (),
+        effects: Sequence[Floats] = (),
+    ) -> None:
+        """It starts with these terms' effects, and an intercept that suits the sample."""
+        rows = Rows([term.leave_one_out_bins for term in terms], sample.y, sample.observations)
+        self._predictors = np.atleast_2d(rows.linear_predictor(intercept, effects))
+        self._sample = sample
         self._effects: dict[int, Floats] = {}
 
     @property
     def fitted(self) -> Floats:
-        return BINOMIAL.mean(self._log_odds)
+        predictors = self._predictors
+        return self._sample.family.mean(predictors if len(predictors) > 1 else predictors[0])
 
     def adjust(self, terms: Sequence[Term], prior: float = 1.0) -> None:
         """A Newton step on each term's levels in turn, under a normal prior of this precision."""
         for term in terms:
-            effect = self._effects.setdefault(id(term), np.zeros(term.size))
+            effect = self._effects.setdefault(
+                id(term), np.zeros((len(self._predictors), term.size))
+            )
             residuals, variances = self._sums(term)
             precision = prior * term.design_effect
             step = np.clip((residuals - precision * effect) / (variances + precision), -2, 2)
             effect += step
-            self._log_odds = self._log_odds + step[term.leave_one_out_bins]
+            self._predictors = self._predictors + step[:, term.leave_one_out_bins]
 
     def rescale(self, terms: Sequence[Term], effects: Sequence[Floats]) -> None:
         """A Newton step on the size of each term's given effects."""
-        for term, effect in zip(terms, effects):
+        for place, term in enumerate(terms):
+            effect = np.array(effects[place :: len(terms)])
             residuals, variances = self._sums(term)
-            change = np.clip(residuals @ effect / (variances @ effect**2 + 25), -0.5, 0.5)
-            self._log_odds = self._log_odds + change * effect[term.leave_one_out_bins]
+            change = (residuals * effect).sum() / ((variances * effect**2).sum() + 25)
+            step = np.clip(change, -0.5, 0.5) * effect
+            self._predictors = self._predictors + step[:, term.leave_one_out_bins]
 
     def _sums(self, term: Term) -> tuple[Floats, Floats]:
-        fitted, sample = self.fitted, self._sample
-        gradient = BINOMIAL.gradient(sample.y, fitted, sample.observations)
-        information = BINOMIAL.information(fitted, sample.observations)
-        bins = term.leave_one_out_bins
-        return summed(bins, gradient, term.size), summed(bins, information, term.size)
+        """For each predictor and bin. Classes all step at once, so each takes only its share."""
+        bins, residuals, variances = term.leave_one_out_bins, [], []
+        for share, rows, fitted in self._sample.by_predictor(self.fitted):
+            gradient = rows.family.gradient(rows.y, fitted, rows.observations)
+            information = rows.family.information(fitted, rows.observations)
+            residuals.append(summed(bins, gradient, term.size))
+            variances.append(summed(bins, information, term.size) / share)
+        return np.array(residuals), np.array(variances)

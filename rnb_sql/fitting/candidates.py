@@ -10,12 +10,14 @@ from rnb_sql.engines.table import Table
 from rnb_sql.errors import RnbError, listing
 from rnb_sql.fitting.columns import Column
 from rnb_sql.fitting.decisions import Decisions
+from rnb_sql.fitting.family import BINOMIAL
 from rnb_sql.fitting.patterns import in_table_terms as in_table_terms
 from rnb_sql.fitting.rare_values import count_values
 from rnb_sql.fitting.sample import Sample
 from rnb_sql.fitting.screening import codes, dates, keys, leaks, names, proxies, redundancy
 from rnb_sql.fitting.screening.headings import Likeness, likeness_to_outcome
 from rnb_sql.fitting.screening.sentinels import sentinels
+from rnb_sql.fitting.screening.strength import leak_of_other_outcome
 from rnb_sql.fitting.screening.text_numbers import StrayText, read_numbers, words_among_numbers
 from rnb_sql.fitting.terms import Term, choice_for, independent_tally
 from rnb_sql.scorecard import limits
@@ -332,7 +334,10 @@ class Candidates:
         if self.decisions.is_settled(name):
             return True
         tally = independent_tally(column, is_category, self.sample)
-        objection = leaks.leak(tally, self.likeness[name])
+        if tally.family is BINOMIAL:
+            objection = leaks.leak(tally, self.likeness[name])
+        else:
+            objection = leak_of_other_outcome(column, is_category, self.sample, self.likeness[name])
         if is_category and not self.spec.plain:
             objection = objection or redundancy.scattered(column, tally)
         return self.decisions.allows(name, objection)

@@ -38,6 +38,8 @@ class Column:
     people: Floats | None = None  # who hold each entry of a category's tally
     special: tuple[str, ...] = ()  # codes that were found among its numbers
     min_people: int = 1  # who must hold a value for it to be written out
+    # Of a time to event: the row weight of all periods at risk at each entry, if that is known
+    at_risk: Floats | None = None
 
     @property
     def listed(self) -> NDArray[np.bool_]:
@@ -87,12 +89,16 @@ class Column:
 
     def moved(self, values: NDArray[Any], places: Ints) -> "Column":
         """With each entry of the tally, missing included, at its place among new values."""
-        people = None if self.people is None else summed(places, self.people, len(values) + 1)
+        people, at_risk = (
+            None if amounts is None else summed(places, amounts, len(values) + 1)
+            for amounts in (self.people, self.at_risk)
+        )
         return replace(
             self,
             tally=self.tally.regrouped(values, places),
             codes=places[self.codes],
             people=people,
+            at_risk=at_risk,
         )
 
     def strays(self, unit: Unit | None = None) -> list[int]:

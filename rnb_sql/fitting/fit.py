@@ -7,10 +7,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from msgspec.structs import replace as with_fields
 
 from rnb_sql.data.outcome import Labelled, Totals, label, totals
 from rnb_sql.engines.table import Table
-from rnb_sql.errors import RnbError
+from rnb_sql.errors import RnbError, listing
+from rnb_sql.fitting.amounts import in_own_units
 from rnb_sql.fitting.assembly import Assembly, score_bands
 from rnb_sql.fitting.binning.tally import Floats
 from rnb_sql.fitting.candidates import Candidates, candidate_names, in_table_terms
@@ -19,10 +21,12 @@ from rnb_sql.fitting.decisions import Decisions
 from rnb_sql.fitting.own_bins import terms_on_own_bins
 from rnb_sql.fitting.pairs import find_pairs, named_pairs
 from rnb_sql.fitting.passes import passes_over
-from rnb_sql.fitting.review import reviewed, suspects
+from rnb_sql.fitting.review import largest_effect, reviewed, suspects
+from rnb_sql.fitting.risk_sets import baseline_terms, column_in, in_risk_sets
 from rnb_sql.fitting.risks import Risks, estimate_risks
-from rnb_sql.fitting.sample import Sample, Sampler, changed
+from rnb_sql.fitting.sample import Sample, changed
 from rnb_sql.fitting.sample_size import effective_size
+from rnb_sql.fitting.sampler import Sampler
 from rnb_sql.fitting.score_range import on_its_range
 from rnb_sql.fitting.screening.text_numbers import StrayText
 from rnb_sql.fitting.selection import selected
@@ -37,10 +41,16 @@ from rnb_sql.fitting.weights import (
     sample_weights,
     weights_of_all_rows,
     weights_of_whole_sample,
+    with_final_dispersion,
+    with_residual_dispersion,
 )
 from rnb_sql.messages import progress
+from rnb_sql.options import option
+from rnb_sql.scorecard import limits
 from rnb_sql.scorecard.card import Feature, Finding, Scorecard, Training
+from rnb_sql.scorecard.classes import ClassesCard
 from rnb_sql.scorecard.spec import Spec
+from rnb_sql.sql.expressions import chunks
 from rnb_sql.version import __version__
 
 # Under per-bin, how many even cells a number is cut into
@@ -66,9 +76,11 @@ class Problem:
 class Estimates:
     """What the rows say about a problem's terms."""
 
-    risks: Sequence[Risks]
+    risks: Sequence[Risks]  # with classes, those of every term for each class in turn
     weights: Weights
     p_values: Sequence[float | None]
+    row_counts: Sequence[Floats] | None = None  # as in `Counted.rows`
+    dispersion: float | None = None  # of a count or an amount, in its own units
 
 
 def fit(table: Table, spec: Spec) -> Scorecard:
@@ -101,13 +113,20 @@ def prepare(rows: Labelled, spec: Spec, skipped: int = 0, kept: Sequence[str] = 
         candidates = Candidates(rows, sample, decisions)
 
     progress.info("Choosing the levels")
-    columns = {column.name: column for column in candidates.screened()}
-    terms = _binned(columns, candidates)
+    screened = candidates.screened()
+    sample = in_risk_sets(sample, sizes, spec.plain)
+    columns = {column.name: column_in(sample, column) for column in screened}
+    baseline = baseline_terms(rows, sample)
+    terms = [*_binned(columns, replace(candidates, sample=sample)), *baseline]
+    limits.check_weights(len(terms) + spec.max_pairs, sample.family.predictors)
+    sample = with_residual_dispersion(terms, sample, spec)
     if spec.select and not kept:
         progress.info("Selecting features")
         terms = selected(terms, sample, decisions, spec.select)
     if spec.pairs:
-        terms += _pairs(terms, columns, sample, decisions)
+        singles = [term for term in terms if not term.is_baseline]
+        terms = [*singles, *_pairs(terms, columns, sample, decisions), *baseline]
+        sample = with_residual_dispersion(terms, sample, spec)
     return Problem(rows, sizes, skipped, spec, sample, terms, decisions, candidates)
 
 
@@ -126,8 +145,10 @@ def prepare_on_bins(
     """
     decisions = Decisions(spec, kept)
     sizes = class_totals(rows, spec)
-    sample = _sampler(rows, sizes, spec, kept).draw(rows.id)
+    sample = in_risk_sets(_sampler(rows, sizes, spec, kept).draw(rows.id), sizes, spec.plain)
     terms = terms_on_own_bins(card, features, rows, sample, decisions, offsets)
+    terms += baseline_terms(rows, sample)
+    sample = with_residual_dispersion(terms, sample, spec)
     return Problem(rows, sizes, skipped, spec, sample, terms, decisions)
 
 
@@ -140,21 +161,20 @@ def estimate(problem: Problem) -> Estimates:
         passes_over(problem.rows, problem.totals, sample, terms, repeatedly=needs_steps) as passes,
         blas_threads_for(terms),
     ):
-        if needs_steps:
-            counts, residuals = passes.counts_and_residuals(first_guess(terms, sample, spec))
-        else:
-            counts = passes.counts()
-        check_counts(problem, counts)
-        risks = estimate_risks(terms, counts, spec)
+        counted = passes.count(first_guess(terms, sample, spec) if needs_steps else None)
+        check_counts(problem, counted.sums)
+        risks = estimate_risks(terms, counted.sums, spec)
 
         progress.info("Fitting the weights")
-        if needs_steps:
-            weights = weights_of_all_rows(terms, risks, sample, spec, passes, residuals)
+        if counted.residuals:
+            weights = weights_of_all_rows(terms, risks, sample, spec, passes, counted.residuals)
         elif spec.method == "naive":
             weights = naive_weights(risks, sample)
         else:
             weights = weights_of_whole_sample(terms, risks, sample, spec)
-        return Estimates(risks, weights, p_values(terms, weights, sample))
+        weights, sample = with_final_dispersion(weights, terms, sample)
+        tests = p_values(terms, weights, sample)
+        return Estimates(risks, weights, tests, counted.rows, in_own_units(sample))
 
 
 def suspect_features(problem: Problem, estimates: Estimates) -> list[Finding]:
@@ -170,14 +190,53 @@ def assemble(problem: Problem, estimates: Estimates, findings: Sequence[Finding]
 
     It lists these findings before the problem's.
     """
-    spec, rows, sample, weights = problem.spec, problem.rows, problem.sample, estimates.weights
-    assembly = Assembly(problem.terms, estimates.risks, weights, sample, spec)
-    scale = assembly.scale
+    assemblies = _assemblies(problem, estimates)
+    scale = assemblies[0].scale
+    by_card = [assembly.features(estimates.p_values) for assembly in assemblies]
+    # A feature stays if it gives points to any class.
+    strongest = [max(each, key=lambda one: largest_effect(one, scale)) for each in zip(*by_card)]
     decisions = replace(problem.decisions, findings=[*findings, *problem.decisions.findings])
-    features, decisions = reviewed(assembly.features(estimates.p_values), scale, decisions)
-    negatives, positives = (
-        estimates.risks[0].counts.sum(axis=0) * sample.observation_weight
-    ).tolist()
+    kept, decisions = reviewed(strongest, scale, decisions)
+    names = {feature.name for feature in kept}
+    cards = [
+        _card(
+            problem,
+            estimates,
+            assembly,
+            tuple(each for each in features if each.name in names),
+            decisions,
+        )
+        for assembly, features in zip(assemblies, by_card)
+    ]
+    if problem.rows.outcome.classes:
+        return ClassesCard.of(cards)
+    return on_its_range(cards[0], problem.terms, problem.sample)
+
+
+def _assemblies(problem: Problem, estimates: Estimates) -> list[Assembly]:
+    """One for each class, or the only one."""
+    terms, weights, classes = problem.terms, estimates.weights, len(problem.rows.outcome.classes)
+    whole = Assembly(
+        terms, estimates.risks, weights, problem.sample, problem.spec, estimates.row_counts
+    )
+    return [
+        replace(whole, risks=risks, weights=weights.of_class(place, classes), place=place)
+        for place, risks in enumerate(chunks(estimates.risks, len(terms)))
+        if classes
+    ] or [whole]
+
+
+def _card(
+    problem: Problem,
+    estimates: Estimates,
+    assembly: Assembly,
+    features: tuple[Feature, ...],
+    decisions: Decisions,
+) -> Scorecard:
+    spec, rows, sample, scale = problem.spec, problem.rows, problem.sample, assembly.scale
+    negatives, positives = assembly.rows(0).sum(axis=0).tolist()
+    totals = assembly.totals(0)
+    total, exposure = (None, None) if totals is None else totals.sum(axis=0).tolist()
     training = Training(
         source=rows.table.name,
         where=rows.table.filter_text,
@@ -185,7 +244,7 @@ def assemble(problem: Problem, estimates: Estimates, findings: Sequence[Finding]
         skipped_rows=problem.skipped,
         positives=positives,
         negatives=negatives,
-        scores=score_bands(scale.score(weights.intercept), features, problem.terms, sample),
+        scores=score_bands(scale.score(assembly.intercept), features, problem.terms, sample),
         left_out=tuple(decisions.left_out),
         package_version=__version__,
         observations=effective_size(problem.totals),
@@ -193,15 +252,35 @@ def assemble(problem: Problem, estimates: Estimates, findings: Sequence[Finding]
         repeated_key=None if rows.id == spec.id else rows.id,
         findings=tuple(decisions.findings),
         sample_rate=rows.sample_rate,
+        total=total,
+        exposure=exposure,
+        dispersion=estimates.dispersion,
     )
-    card = Scorecard(spec, rows.outcome, scale, weights.intercept, features, training)
-    return on_its_range(card, problem.terms, sample)
+    outcome = rows.outcome
+    if outcome.classes:
+        outcome = with_fields(outcome, positive=(outcome.classes[assembly.place],))
+    return Scorecard(
+        spec,
+        outcome,
+        scale,
+        assembly.intercept,
+        features,
+        training,
+        period_effects=assembly.period_effects,
+    )
 
 
 def class_totals(rows: Labelled, spec: Spec) -> Totals:
-    """The size of each class. It is an error if either is empty."""
+    """The size of each stratum. It is an error if a class is empty."""
     sizes = totals(rows)
-    if not all(sizes.rows):
+    if absent := [name for name, size in zip(rows.outcome.classes, sizes.rows) if not size]:
+        raise RnbError(
+            f"The rows to fit hold no {listing(absent)} in {spec.target!r}. A fit needs every "
+            f"class, so merge a rare one with another, or leave it out with {option('where')}."
+        )
+    if rows.outcome.distribution in ("poisson", "tweedie", "gamma") and not sizes.rows[1]:
+        raise RnbError(f"{spec.target!r} is never above 0 in the rows to fit.")
+    if not rows.outcome.distribution and not all((sizes.at_risk or sizes).rows):
         raise RnbError(f"The rows to fit hold only one class of {spec.target!r}. A fit needs both.")
     return sizes
 
@@ -245,7 +324,7 @@ def check_counts(problem: Problem, counts: Sequence[Floats]) -> None:
     sampled = sample_counts(problem.terms, problem.sample) if problem.sample.is_whole else counts
     for term, counted, expected in zip(problem.terms, counts, sampled):
         is_number = len(term.binnings) == 1 and term.binnings[0].cuts is not None
-        unreadable = counted[-1].sum()
+        unreadable = term.family.sizes(counted[-1])
         if is_number and unreadable:
             raise StrayText({term.name: f"{unreadable:,.0f} rows"})
         if not np.allclose(counted, expected, rtol=1e-6, atol=1e-4):

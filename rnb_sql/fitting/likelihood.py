@@ -1,15 +1,17 @@
-"""The logistic likelihood of rows in memory, as a function of a design's parameters."""
+"""The likelihood of rows in memory, as a function of a design's parameters."""
 
 from collections.abc import Sequence
 from functools import cache, cached_property
+from itertools import combinations
 from typing import Any, Protocol
 
 import numpy as np
 
 from rnb_sql.fitting.binning.tally import Floats
 from rnb_sql.fitting.design import Design, Rows
-from rnb_sql.fitting.family import BINOMIAL
 from rnb_sql.fitting.loading import glm, sparse
+
+DESIGN_CELLS = 4_000_000  # of a dense design matrix, held at once
 
 
 class Likelihood(Protocol):
@@ -32,25 +34,26 @@ def _quick_glm() -> Any:
 
 
 class WeightLikelihood:
-    """One weight for each term: an ordinary logistic regression on the log relative risks."""
+    """One weight for each term: an ordinary GLM on the log relative risks."""
 
     def __init__(self, design: Design, rows: Rows) -> None:
         outcome, columns = rows.y.astype(np.float64), design.columns(rows.bins)
+        family, self._scale = rows.family.in_statsmodels()
         self._model = _quick_glm()(
             outcome,
             columns,
-            family=BINOMIAL.in_statsmodels(),
+            family=family,
             var_weights=rows.weights,
             hasconst=False,
         )
 
     def gradient(self, parameters: Floats) -> Floats:
         with np.errstate(over="ignore"):
-            return np.asarray(self._model.score(parameters, scale=1.0))
+            return np.asarray(self._model.score(parameters, scale=self._scale))
 
     def curvature(self, parameters: Floats) -> Floats:
         with np.errstate(over="ignore"):
-            return -np.asarray(self._model.hessian(parameters, scale=1.0, observed=False))
+            return -np.asarray(self._model.hessian(parameters, scale=self._scale, observed=False))
 
 
 def indicator_matrix(rows: Rows, sizes: Sequence[int]) -> Any:
@@ -65,27 +68,78 @@ def indicator_matrix(rows: Rows, sizes: Sequence[int]) -> Any:
     return sparse.csr_array((np.ones(len(places)), places, ends), (len(rows.y), starts[-1]))
 
 
+class ClassWeightLikelihood:
+    """One weight for each term in each class: a multinomial logit, which statsmodels' GLM lacks."""
+
+    def __init__(self, design: Design, rows: Rows) -> None:
+        self._design, self._rows = design, rows
+
+    def gradient(self, parameters: Floats) -> Floats:
+        design = self._design
+        residuals = self._rows.residuals(design.intercept(parameters), design.effects(parameters))
+        return design.gradient(residuals)
+
+    def curvature(self, parameters: Floats) -> Floats:
+        """Each class's own term, less the outer product by which the classes compete."""
+        design, rows = self._design, self._rows
+        fitted = rows.fitted(design.intercept(parameters), design.effects(parameters))
+        classes = [design.of_predictor(place) for place in range(design.predictors)]
+        curvature = np.zeros((len(parameters), len(parameters)))
+        batch_rows = DESIGN_CELLS // len(parameters)
+        for batch in (slice(row, row + batch_rows) for row in range(0, len(rows.y), batch_rows)):
+            bins, roots = [each[batch] for each in rows.bins], np.sqrt(rows.weights[batch])
+            competing = np.zeros((len(parameters), len(roots)))
+            for (of_class, places), probabilities in zip(classes, fitted[:, batch]):
+                columns = of_class.columns(bins).T * roots
+                competing[places] = columns * probabilities
+                curvature[np.ix_(places, places)] += competing[places] @ columns.T
+            curvature -= competing @ competing.T
+        return curvature
+
+
 class Indicators:
-    """The likelihood as a function of the intercept and of each bin's effect."""
+    """The likelihood as a function of the intercepts and of each bin's effect in each class."""
 
     def __init__(self, rows: Rows, sizes: Sequence[int]) -> None:
         self.rows = rows
         self._matrix = indicator_matrix(rows, sizes)
+        predictors = rows.family.predictors
+        of_bins = predictors + np.arange(predictors * sum(sizes)).reshape(predictors, -1)
+        # For each linear predictor, where the effects have what the matrix multiplies
+        self._places = np.column_stack([np.arange(predictors), of_bins])
 
     @cached_property
     def _transposed(self) -> Any:
         return self._matrix.T.tocsr()
 
     def gradient(self, effects: Floats) -> Floats:
-        fitted = BINOMIAL.mean(self._matrix @ effects)
-        return np.asarray(
-            self._transposed @ BINOMIAL.gradient(self.rows.y, fitted, self.rows.weights)
-        )
+        by_row = self.rows.family.gradient(self.rows.y, self._fitted(effects), self.rows.weights)
+        gradient = np.zeros(len(effects))
+        for places, of_predictor in zip(self._places, np.atleast_2d(by_row)):
+            gradient[places] = self._transposed @ of_predictor
+        return gradient
 
     def curvature(self, effects: Floats) -> Floats:
-        fitted = BINOMIAL.mean(self._matrix @ effects)
+        fitted, weights = self._fitted(effects), self.rows.weights
+        if len(self._places) == 1:
+            return self._crossed(self.rows.family.information(fitted, weights))
+        # Probabilities sum to 1, so a class's own block is what it shares with all the others.
+        curvature = np.zeros((len(effects), len(effects)))
+        for (first, of_first), (second, of_second) in combinations(zip(self._places, fitted), 2):
+            shared = self._crossed(weights * of_first * of_second)
+            for one, other in ((first, second), (second, first)):
+                curvature[np.ix_(one, one)] += shared
+                curvature[np.ix_(one, other)] -= shared
+        return curvature
+
+    def _fitted(self, effects: Floats) -> Floats:
+        predictors = np.array([self._matrix @ effects[places] for places in self._places])
+        return self.rows.family.mean(predictors if len(predictors) > 1 else predictors[0])
+
+    def _crossed(self, row_weights: Floats) -> Floats:
+        """The weight of the rows in each pair of bins."""
         scaled = self._transposed.copy()
-        scaled.data = BINOMIAL.information(fitted, self.rows.weights)[scaled.indices]
+        scaled.data = row_weights[scaled.indices]
         return np.asarray((scaled @ self._matrix).toarray())
 
 
@@ -94,7 +148,7 @@ class LevelLikelihood:
 
     def __init__(self, design: Design, indicators: Indicators) -> None:
         self._design, self._indicators = design, indicators
-        self._ends = np.cumsum([1, *(len(block.basis) for block in design.blocks)])
+        self._ends = np.cumsum([design.predictors, *(len(block.basis) for block in design.blocks)])
 
     def gradient(self, parameters: Floats) -> Floats:
         return self.to_parameters(self._indicators.gradient(self.to_effects(parameters)))
@@ -103,7 +157,9 @@ class LevelLikelihood:
         return self.projected(self._indicators.curvature(self.to_effects(parameters)))
 
     def to_effects(self, parameters: Floats) -> Floats:
-        return np.concatenate([parameters[:1], *self._design.effects(parameters)])
+        return np.concatenate(
+            [parameters[: self._design.predictors], *self._design.effects(parameters)]
+        )
 
     def to_parameters(self, by_bin: Floats) -> Floats:
         intercept, *terms = np.split(by_bin, self._ends[:-1])

@@ -11,7 +11,7 @@ from rnb_sql.fitting.design import Design
 from rnb_sql.fitting.loading import linalg, optimize
 
 _MAX_STEPS = 200
-_LARGEST_MOVE = 4.0  # of any level's effect in one step, in log odds
+_LARGEST_MOVE = 4.0  # of any level's effect in one step
 _SLOW = 0.2  # a step that is more than this share of the last calls for fresh curvature
 
 
@@ -80,8 +80,8 @@ def in_standard_errors(step: Floats, covariance: Floats) -> float:
 
 
 def largest_move(design: Design, step: Floats) -> float:
-    """The furthest that the step moves the intercept or any level's effect, in log odds."""
-    return float(np.abs(np.concatenate([step[:1], *design.effects(step)])).max())
+    """The furthest that the step moves the intercept or any level's effect."""
+    return float(np.abs(np.concatenate([step[: design.predictors], *design.effects(step)])).max())
 
 
 def inverse(information: Floats) -> Floats:

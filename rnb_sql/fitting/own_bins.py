@@ -14,6 +14,7 @@ from rnb_sql.fitting.candidates import Candidates
 from rnb_sql.fitting.columns import Column, distinct_texts
 from rnb_sql.fitting.decisions import Decisions
 from rnb_sql.fitting.rare_values import count_values
+from rnb_sql.fitting.risk_sets import column_in
 from rnb_sql.fitting.sample import Sample
 from rnb_sql.fitting.screening.text_numbers import stray_text
 from rnb_sql.fitting.sparse_levels import earlier_bins
@@ -42,10 +43,11 @@ def terms_on_own_bins(
     binnings = card.binnings()
     categories = {name for name in names if binnings[name].cuts is None}
     candidates = Candidates(rows, sample, decisions, categories)
-    counted = count_values(rows, sample, [sample.columns[name] for name in names], categories)
+    drawn = [sample.people.columns[name] for name in names]
+    counted = count_values(rows, sample.people, drawn, categories)
     columns = {each.name: _as_trained(each, binnings[each.name]) for each in counted}
     columns = {
-        name: candidates.with_privacy(_with_known_people(column, card))
+        name: column_in(sample, candidates.with_privacy(_with_known_people(column, card)))
         for name, column in columns.items()
     }
     earlier = _OwnBins(card, candidates, columns)
@@ -134,9 +136,8 @@ def _known_to_be_common(card: Scorecard, name: str) -> set[str]:
     if card.inherited_version is None:
         return set(binning.bin_of_value())
     feature = next(feature for feature in card.features if binning in feature.binnings)
-    if (
-        card.spec.weight or len(feature.binnings) > 1
-    ):  # its counts are not of the people who hold a value
+    # Its counts are not of the people who hold a value
+    if card.spec.weight or len(feature.binnings) > 1:
         return set()
     levels = zip(binning.groups, feature.levels)
     common = (group[0] for group, level in levels if len(group) == 1 and level.rows >= MIN_PEOPLE)

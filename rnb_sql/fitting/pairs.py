@@ -17,8 +17,6 @@ from rnb_sql.fitting.binning.cuts import even_starts, round_starts
 from rnb_sql.fitting.binning.tally import Floats, Ints, summed
 from rnb_sql.fitting.columns import Column
 from rnb_sql.fitting.decisions import Decisions
-from rnb_sql.fitting.design import Rows
-from rnb_sql.fitting.family import BINOMIAL
 from rnb_sql.fitting.sample import Sample
 from rnb_sql.fitting.terms import Term, choice_for, crossed_term
 from rnb_sql.fitting.weights import Weights
@@ -50,9 +48,12 @@ def find_pairs(
     """Up to `spec.pairs` pairs, each of which helps on held-out rows."""
     model = _model_of_singles(terms, weights, sample)
     strength = {
-        term.name: float(effect[term.bins].std()) for term, effect in zip(terms, weights.effects)
+        term.name: sum(
+            float(effect[term.bins].std()) for effect in weights.effects[place :: len(terms)]
+        )
+        for place, term in enumerate(terms)
     }
-    usable = [term for term in terms if _objection(term) is None]
+    usable = [term for term in terms if _objection(term) is None and not term.is_baseline]
     usable = sorted(usable, key=lambda term: -round(strength[term.name], 9))[:_STRONGEST]
     sides = [
         [_side(term, columns[term.name], spec, max_levels) for max_levels in _SIDES]
@@ -144,9 +145,7 @@ def _objection(term: Term) -> str | None:
 
 
 def _model_of_singles(terms: Sequence[Term], weights: Weights, sample: Sample) -> Backfit:
-    rows = Rows([term.leave_one_out_bins for term in terms], sample.y, sample.observations)
-    intercept = weights.intercept + sample.log_odds_shift
-    return Backfit(rows.log_odds(intercept, weights.effects), sample)
+    return Backfit(weights.intercept + sample.intercept_shift, sample, terms, weights.effects)
 
 
 def _add(
@@ -239,13 +238,19 @@ def _ranked(sides: Sequence[_Side], fitted: Floats, sample: Sample) -> list[tupl
     rows: dict[str, np.ndarray] = {
         f"bin_{index}": side.bins.astype(np.int16) for index, side in enumerate(sides)
     }
-    rows["residual"] = BINOMIAL.gradient(sample.y, fitted, sample.observations)
-    rows["variance"] = BINOMIAL.information(fitted, sample.observations)
+    predictors = sample.by_predictor(fitted)
+    for place, (_, of_class, means) in enumerate(predictors):
+        rows[f"residual_{place}"] = of_class.family.gradient(of_class.y, means, sample.observations)
+        rows[f"variance_{place}"] = of_class.family.information(means, sample.observations)
     with closing(DuckEngine.open()) as local:
         pairs = list(combinations(range(len(sides)), 2))
         gains = local.rows(
             render(
-                local.dialect, "fit/pair_gains", rows=local.register(pa.table(rows)), pairs=pairs
+                local.dialect,
+                "fit/pair_gains",
+                rows=local.register(pa.table(rows)),
+                pairs=pairs,
+                predictors=len(predictors),
             )
         )
     return [(first, second) for first, second, _ in gains]
@@ -254,11 +259,22 @@ def _ranked(sides: Sequence[_Side], fitted: Floats, sample: Sample) -> list[tupl
 def _held_out_gain(term: Term, fitted: Floats, sample: Sample) -> tuple[float, float]:
     """What the pair's shrunken effects add to the log likelihood of each row, or id, when they are
     fitted without it; and the strength of shrinkage that adds most."""
-    bins, weights, errors = term.bins, sample.observations, sample.y - fitted
-    residuals, variances = (
-        summed(bins, weights * part, term.size) for part in (errors, BINOMIAL.variance(fitted))
+    gains = sum(
+        share * _gains_by_prior(term, means, rows)
+        for share, rows, means in sample.by_predictor(fitted)
     )
-    squared_weights = sample.squared_observations
+    return max(zip(np.round(gains, 6).tolist(), _PRIOR_ROWS))
+
+
+def _gains_by_prior(term: Term, fitted: Floats, sample: Sample) -> Floats:
+    bins, weights, family = term.bins, sample.observations, sample.family
+    errors = family.gradient(sample.y, fitted)
+    residuals, variances = (
+        summed(bins, weights * part, term.size) for part in (errors, family.information(fitted))
+    )
+    # A row's whole exposure is held out with it.
+    weights, errors = weights / sample.exposures, errors * sample.exposures
+    squared_weights = sample.squared_observations / sample.exposures
     if sample.ids is not None:
         visits, visit = np.unique(sample.ids * term.size + bins, return_inverse=True)
         bins, weights, errors = (
@@ -269,10 +285,10 @@ def _held_out_gain(term: Term, fitted: Floats, sample: Sample) -> tuple[float, f
         squared_weights = weights
     squares = summed(bins, squared_weights * errors**2, term.size)
     units = np.maximum(summed(bins, weights, term.size), 1)
-    trials = []
+    gains = []
     for prior in _PRIOR_ROWS:
         others = variances * (1 - 1 / units) + prior * term.design_effect
         spread = (residuals**2 * (1 - 2 / units) + squares / units) / others**2
         gain = float(((residuals**2 - squares) / others - variances * spread / 2).sum())
-        trials.append((round(gain / term.design_effect, 6), prior))
-    return max(trials)
+        gains.append(gain / term.design_effect)
+    return np.array(gains)

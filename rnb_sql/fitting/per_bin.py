@@ -7,6 +7,7 @@ stays smooth and a real spike stays.
 """
 
 from collections.abc import Sequence
+from itertools import cycle
 
 import numpy as np
 
@@ -99,22 +100,25 @@ def per_bin_design(
 
     The sample holds the share `evidence` of the table's information.
     """
-    if sum(term.size for term in terms) > limits.PER_BIN_LEVELS:
+    family = terms[0].family
+    bins = family.predictors * sum(term.size for term in terms)
+    if bins > limits.PER_BIN_LEVELS:
+        counted = ", counted once for each class" if family.predictors > 1 else ""
         raise RnbError(
-            f"per-bin takes at most {limits.PER_BIN_LEVELS:,} levels. Use {option('select')}, or "
-            f"lower {option('pairs')} or {option('max_bins')}."
+            f"per-bin takes at most {limits.PER_BIN_LEVELS:,} levels{counted}. Use "
+            f"{option('select')}, or lower {option('pairs')} or {option('max_bins')}."
         )
     # Levels that were grouped or ordered by their outcomes keep that form, under a single weight.
     priors = [
         weight_block(term, term_risks, spec, penalised=True)
-        if term.grouping or term.offset or term.trend != "free"
+        if term.grouping or term.offset or term.is_baseline or term.trend != "free"
         else _Prior(term, shape_families(term, term_risks.rows, spec))
-        for term, term_risks in zip(terms, risks)
+        for term, term_risks in zip(cycle(terms), risks)
     ]
-    negatives, positives = risks[0].counts.sum(axis=0)
-    effects = np.append(np.log(positives / negatives), np.zeros(sum(term.size for term in terms)))
+    effects = np.append(family.intercept(risks[0].counts.sum(axis=0)), np.zeros(bins))
     for number in range(_ROUNDS):
-        design = Design([prior.block() if isinstance(prior, _Prior) else prior for prior in priors])
+        blocks = [prior.block() if isinstance(prior, _Prior) else prior for prior in priors]
+        design = Design(blocks, family.predictors)
         levels = LevelLikelihood(design, indicators)
         if number < 2 or number % _ROUNDS_PER_CURVATURE:
             curvature = indicators.curvature(effects) * evidence

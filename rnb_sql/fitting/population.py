@@ -11,8 +11,9 @@ from rnb_sql.fitting.binning.tally import Floats, Ints
 from rnb_sql.fitting.counts import Packing
 from rnb_sql.fitting.fit import Problem
 from rnb_sql.fitting.passes import passes_over
-from rnb_sql.fitting.sample import Sample, Sampler
+from rnb_sql.fitting.sample import Sample
 from rnb_sql.fitting.sample_size import id_correlation
+from rnb_sql.fitting.sampler import Sampler
 from rnb_sql.fitting.terms import Term
 from rnb_sql.scorecard.values import ColumnType
 from rnb_sql.sql.dialect import Sql

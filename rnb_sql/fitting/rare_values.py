@@ -10,6 +10,7 @@ from rnb_sql.data.ids import id_value
 from rnb_sql.data.outcome import Labelled
 from rnb_sql.fitting.binning.tally import Floats, Tally, summed
 from rnb_sql.fitting.columns import Column, encode, value_sql
+from rnb_sql.fitting.outcome_sums import amounts_to_sum, family_sums, in_observations
 from rnb_sql.fitting.sample import Sample, changed
 from rnb_sql.fitting.scans import COLUMNS_PER_SCAN
 from rnb_sql.scorecard import limits
@@ -17,7 +18,7 @@ from rnb_sql.sql.expressions import chunks
 
 _FEW_NUMBERS = 4  # a number with no more values than this in the sample may be a rare flag
 _COMMON_ROWS = 100  # of each of a flag's two values, for the sample's counts to do
-_FIRST_VALUE = 4  # the place of the first column of values in the query's result
+_FIRST_SUM = 3  # its place in the query's result
 
 
 def count_values(
@@ -25,10 +26,9 @@ def count_values(
 ) -> list[Column]:
     """Count every value of the discrete columns on the whole table, and the people who hold it."""
     if sample.is_whole:
-        return [
-            replace(each, people=_people(each, sample)) if each.name in categories else each
-            for each in columns
-        ]
+        return [_from_whole_sample(each, sample, each.name in categories) for each in columns]
+    rows = sample.units.applied_to(rows)
+    amounts = amounts_to_sum(rows)
     columns = [
         replace(column, complete=True) if _is_common_boolean(column) else column
         for column in columns
@@ -50,14 +50,23 @@ def count_values(
             values=[(value_sql(rows.table, column.name), column.column_type) for column in batch],
             types=types,
             key=key,
+            amounts=amounts,
             max_rows=limits.VALUES + 2,
         )
         numbers = counts.column(0).to_numpy()
         for number, column in enumerate(batch, 1):
-            value_place = _FIRST_VALUE + types.index(column.column_type)
-            of_column = counts.select([value_place, 1, 2, 3]).filter(numbers == number)
+            value_place = _FIRST_SUM + len(amounts) + types.index(column.column_type)
+            places = [value_place, *range(1, _FIRST_SUM + len(amounts))]
+            of_column = counts.select(places).filter(numbers == number)
             counted[column.name] = _completed(column, of_column, sample.observation_weight, rows)
     return [counted.get(column.name, column) for column in columns]
+
+
+def _from_whole_sample(column: Column, sample: Sample, is_category: bool) -> Column:
+    if sample.periods_at_risk is not None:
+        weights = sample.row_weights * sample.periods_at_risk
+        column = replace(column, at_risk=summed(column.codes, weights, len(column.tally.counts)))
+    return replace(column, people=_people(column, sample)) if is_category else column
 
 
 def _people(column: Column, sample: Sample) -> Floats:
@@ -80,22 +89,19 @@ def _is_common_boolean(column: Column) -> bool:
 def _completed(
     column: Column, counts: pa.Table, observation_weight: Floats, rows: Labelled
 ) -> Column:
-    """`counts` has the value, the weight of its positives and of all its rows, and its people."""
+    """`counts` has the value, the weight of its rows, its people, and the `amounts_to_sum`."""
     if len(counts) > limits.VALUES + 1:
         return column
     values, places = encode(counts.column(0), column.column_type)
-    positives, total, people = (
+    total, people, *amounts = (
         summed(places, part.cast(pa.float64()).to_numpy(), len(values) + 1)
         for part in counts.columns[1:]
     )
-    tally = Tally(
-        values,
-        np.round(positives / observation_weight[1], 6),
-        np.round((total - positives) / observation_weight[0], 6),
-        (observation_weight[0], observation_weight[1]),
-    )
+    sums = in_observations(family_sums(rows, total, amounts), observation_weight)
+    tally = Tally(values, sums, column.tally.family, observation_weight)
+    at_risk = amounts[-1] if rows.periods_at_risk else None
     moved = np.searchsorted(values, column.tally.values)
     if (moved >= len(values)).any() or (values[moved] != column.tally.values).any():
         raise changed(rows)
     codes = np.append(moved, len(values)).astype(np.int32)[column.codes]
-    return replace(column, tally=tally, codes=codes, complete=True, people=people)
+    return replace(column, tally=tally, codes=codes, complete=True, people=people, at_risk=at_risk)

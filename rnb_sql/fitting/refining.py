@@ -11,8 +11,8 @@ from itertools import count
 import numpy as np
 
 from rnb_sql.fitting.binning.tally import Floats, summed
-from rnb_sql.fitting.design import Design, Rows
-from rnb_sql.fitting.family import BINOMIAL
+from rnb_sql.fitting.design import Design, Intercept, Rows
+from rnb_sql.fitting.family import BINOMIAL, Tweedie
 from rnb_sql.fitting.likelihood import Likelihood
 from rnb_sql.fitting.loading import optimize
 from rnb_sql.fitting.newton import (
@@ -29,7 +29,7 @@ from rnb_sql.messages import notes, progress
 # The distance from the fit on all rows, in standard errors
 _PROMISED = 0.1
 _AIM = 0.05  # lower, because the distance is itself an estimate
-# In log odds
+# On the linear predictor
 # Of any level in one step: from further away, Newton's method can overshoot for ever
 _MAX_MOVE = 2.0
 _STALE_MOVE = 0.2  # after which the curvature is worked out again
@@ -37,7 +37,7 @@ _INTERCEPT_REACH = 50.0
 
 
 def predictor_of(
-    intercept: float, effects: Sequence[Floats], rows: Rows, observation_weight: Floats
+    intercept: Intercept, effects: Sequence[Floats], rows: Rows, observation_weight: Floats
 ) -> Predictor:
     """The model, with the population's intercept as the sample estimates it."""
     predictor = Predictor(intercept, effects)
@@ -54,16 +54,18 @@ def population_intercept(
 
     `exact` is how a model close to this one fits all rows, which shows by how much the sample errs.
     """
-    weights = rows.weights * observation_weight[rows.y]
+    weights = rows.weights * observation_weight[rows.y.astype(np.int8)]
 
     def residual(log_odds: Floats) -> float:
         return float(BINOMIAL.gradient(rows.y, BINOMIAL.mean(log_odds), weights).sum())
 
     sampling_error = 0.0
     if exact and exact.predictor.population_intercept is not None:
-        log_odds = rows.log_odds(exact.predictor.population_intercept, exact.predictor.effects)
+        log_odds = rows.linear_predictor(
+            exact.predictor.population_intercept, exact.predictor.effects
+        )
         sampling_error = residual(log_odds) - exact.in_population
-    evidence = rows.log_odds(0.0, predictor.effects)
+    evidence = rows.linear_predictor(0.0, predictor.effects)
     start = predictor.intercept + np.log(observation_weight[1] / observation_weight[0])
     intercept = optimize.brentq(
         lambda intercept: residual(intercept + evidence) - sampling_error,
@@ -122,13 +124,15 @@ class Refinement:
 
     def _curvature_error(self, move: float) -> float:
         """A high guess at its relative error: from sampling, and from its change over this move."""
-        rarer_rows = np.bincount(self.counted.y).min()
+        y = self.counted.y
+        is_amount = isinstance(self.counted.family, Tweedie)
+        rarer_rows = np.count_nonzero(y) if is_amount else np.bincount(y.astype(np.int8)).min()
         return float(2 * np.sqrt(len(self.design.ridge) / rarer_rows) + move / 2)
 
     def _predictor(self, parameters: Floats) -> Predictor:
         effects = self.design.effects(parameters)
         return predictor_of(
-            float(parameters[0]), effects, self.counted, self.passes.observation_weight
+            self.design.intercept(parameters), effects, self.counted, self.passes.observation_weight
         )
 
     def _step(
@@ -144,8 +148,9 @@ class Refinement:
 
     def _curvature(self, parameters: Floats, exact: Residuals) -> Floats:
         rows = self.counted
-        log_odds = rows.log_odds(exact.predictor.intercept, exact.predictor.effects)
-        variance = BINOMIAL.variance(BINOMIAL.mean(log_odds))
+        variance = rows.family.information(
+            rows.fitted(exact.predictor.intercept, exact.predictor.effects)
+        )
         weights = rows.weights.copy()
         for bins, information in zip(rows.bins, exact.information):
             sampled = summed(bins, weights * variance, len(information))

@@ -1,6 +1,7 @@
 """The relaxed method's design: one weight on each term's log relative risk."""
 
 from collections.abc import Sequence
+from itertools import cycle
 
 import numpy as np
 
@@ -13,20 +14,25 @@ UNPENALISED_ROWS = 100_000  # from here a weight has too much evidence for a pen
 _FINITE = 1e-6  # a ridge that only keeps the weights of collinear or separating columns finite
 _RIDGE = 6.0
 _CENTRE = 0.5
+_BASELINE_RIDGE = 0.002  # only keeps the hazard of a period without events above 0
 _PINNING_RIDGE = 1e4  # for each observation, which keeps an offset's weight where it was
 
 
 def relaxed_design(terms: Sequence[Term], risks: Sequence[Risks], spec: Spec) -> Design:
+    """With classes, `risks` has those of every term for each class in turn."""
     observations = risks[0].rows.sum()
-    penalised = [
-        not spec.plain and observations / term.design_effect < UNPENALISED_ROWS for term in terms
-    ]
-    return Design(
-        [
-            weight_block(term, term_risks, spec, each)
-            for term, term_risks, each in zip(terms, risks, penalised)
-        ]
-    )
+    blocks = []
+    for term, term_risks in zip(cycle(terms), risks):
+        is_penalised = not spec.plain and observations / term.design_effect < UNPENALISED_ROWS
+        blocks.append(weight_block(term, term_risks, spec, is_penalised))
+    return Design(blocks, len(risks) // len(terms))
+
+
+def _baseline_block(risks: Risks) -> Block:
+    """Each period has a free effect, but for the one with most events, which is the intercept."""
+    events = risks.counts[:, 1]
+    is_free = (risks.rows > 0) & (np.arange(len(events)) != events.argmax())
+    return Block(np.eye(len(events))[:, is_free], _BASELINE_RIDGE)
 
 
 def weight_block(term: Term, risks: Risks, spec: Spec, penalised: bool) -> Block:
@@ -35,6 +41,8 @@ def weight_block(term: Term, risks: Risks, spec: Spec, penalised: bool) -> Block
 
     The linear penalty takes that back, as fitting on out-of-fold risks would.
     """
+    if term.is_baseline:
+        return _baseline_block(risks)
     evidence = risks.log_relative_risk
     basis = evidence[:, None] if np.abs(evidence).max() > 1e-12 else np.zeros((term.size, 0))
     if term.offset:

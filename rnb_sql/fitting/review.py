@@ -10,9 +10,11 @@ from rnb_sql.errors import listing
 from rnb_sql.fitting.binning.tally import Floats, Tally, summed
 from rnb_sql.fitting.decisions import Decisions
 from rnb_sql.fitting.design import Rows
+from rnb_sql.fitting.family import BINOMIAL
 from rnb_sql.fitting.risks import Risks
 from rnb_sql.fitting.sample import Sample
 from rnb_sql.fitting.screening.leaks import settled
+from rnb_sql.fitting.screening.strength import SUSPECT_SHARE, explained_share
 from rnb_sql.fitting.terms import Term
 from rnb_sql.fitting.weights import Weights, fit_weights
 from rnb_sql.scorecard.card import Feature, Finding, Scale
@@ -40,7 +42,7 @@ def reviewed(
     decisions = replace(
         decisions, left_out=list(decisions.left_out), findings=list(decisions.findings)
     )
-    with_points = [each for each in features if _largest_effect(each, scale) >= NO_POINTS]
+    with_points = [each for each in features if largest_effect(each, scale) >= NO_POINTS]
     if not with_points:
         text = "No column gives any points, so every row gets the same probability"
         decisions.note("", text, "no_points")
@@ -70,6 +72,8 @@ def suspects(
 ) -> list[Finding]:
     """The features that are strong enough to be leaks, each with the model's AUC when it is fitted
     without them."""
+    if sample.family is not BINOMIAL:
+        return _strong_alone(terms, sample)
     doubts = [
         (doubt, term.name)
         for term, term_risks in zip(terms, risks)
@@ -100,8 +104,23 @@ def suspects(
     return findings
 
 
-def _largest_effect(feature: Feature, scale: Scale) -> float:
-    """In log odds."""
+def _strong_alone(terms: Sequence[Term], sample: Sample) -> list[Finding]:
+    singles = (term for term in terms if len(term.binnings) == 1)
+    shares = [(explained_share(term.leave_one_out_bins, sample), term.name) for term in singles]
+    return [
+        Finding(
+            name,
+            f"{name} is suspiciously strong, so check that it is known before the outcome: alone "
+            f"it explains {share:.0%} of how the outcome varies",
+            "suspect",
+        )
+        for share, name in sorted(shares, reverse=True)[:_MAX_SUSPECTS]
+        if share >= SUSPECT_SHARE
+    ]
+
+
+def largest_effect(feature: Feature, scale: Scale) -> float:
+    """On the linear predictor."""
     return max((abs(level.points) for level in feature.levels), default=0.0) / abs(scale.factor)
 
 
@@ -109,7 +128,7 @@ def _needs_per_bin(feature: Feature, scale: Scale) -> bool:
     """A weight can only scale a feature's own evidence, and some features matter only given the
     others."""
     evidence = max((abs(level.log_relative_risk) for level in feature.levels), default=0.0)
-    is_weak = max(evidence / 2, _largest_effect(feature, scale)) < _FEW_POINTS
+    is_weak = max(evidence / 2, largest_effect(feature, scale)) < _FEW_POINTS
     adds_to_others = feature.p_value is not None and feature.p_value < _SURELY_ADDS
     return is_weak and adds_to_others and not feature.proxy_bins
 
@@ -129,7 +148,11 @@ def _idle_reason(feature: Feature) -> str:
 def suspicion(term: Term, risks: Risks, sample: Sample) -> tuple[float, str] | None:
     """The feature's AUC alone, and what is suspicious about it."""
     negatives, positives = (risks.counts / term.design_effect).T
-    if len(term.binnings) > 1 or min(negatives.sum(), positives.sum()) < _MIN_TO_SUSPECT:
+    if (
+        len(term.binnings) > 1
+        or term.is_baseline
+        or min(negatives.sum(), positives.sum()) < _MIN_TO_SUSPECT
+    ):
         return None
     if term.grouping:  # its own counts flatter it
         rows = Rows([term.leave_one_out_bins], sample.y, sample.observations / term.design_effect)
@@ -138,11 +161,8 @@ def suspicion(term: Term, risks: Risks, sample: Sample) -> tuple[float, str] | N
     if alone >= _SUSPECT_AUC:
         return alone, f"alone it has an AUC of {alone:.2f}"
     bins = np.arange(term.size - 1).astype(object)
-    by_class = settled(
-        Tally(
-            bins, positives, negatives, (sample.observation_weight[0], sample.observation_weight[1])
-        )
-    )
+    sums = np.column_stack([negatives, positives])
+    by_class = settled(Tally(bins, sums, BINOMIAL, sample.observation_weight))
     class_weights = np.array([negatives.sum(), positives.sum()]) * sample.observation_weight
     class_shares = class_weights / class_weights.sum()
     for y, name in enumerate(("negatives", "positives")):
@@ -155,7 +175,7 @@ def suspicion(term: Term, risks: Risks, sample: Sample) -> tuple[float, str] | N
 def _model_auc(terms: Sequence[Term], weights: Weights, sample: Sample) -> float:
     rows = Rows([term.leave_one_out_bins for term in terms], sample.y, sample.observations)
     return auc_of(
-        rows.log_odds(0.0, weights.effects),
+        rows.linear_predictor(0.0, weights.effects),
         sample.observations * (1 - sample.y),
         sample.observations * sample.y,
     )

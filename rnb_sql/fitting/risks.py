@@ -1,6 +1,6 @@
 """Conditional probabilities and log relative risks, computed in SQL from the counts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 
@@ -11,6 +11,7 @@ from rnb_sql.engines.warm import WarmEngine
 from rnb_sql.fitting.binning.merging import Cells, monotone_runs
 from rnb_sql.fitting.binning.shrinkage import prior_rows
 from rnb_sql.fitting.binning.tally import Floats, Ints
+from rnb_sql.fitting.family import BINOMIAL, Family, Tweedie, one_against_rest
 from rnb_sql.fitting.missing import joined_bins, pooled
 from rnb_sql.fitting.terms import Term
 from rnb_sql.scorecard.spec import Spec
@@ -19,25 +20,33 @@ from rnb_sql.sql.templates import render
 
 @dataclass(frozen=True)
 class Risks:
-    """For each bin of one term."""
+    """For each bin of one term, and with classes for one of them."""
 
-    counts: Floats  # observations of negatives and of positives
+    counts: Floats  # the family's sums, such as the observations of negatives and of positives
     silent: np.ndarray  # bins that give no evidence
     p_given_positive: Floats
     p_given_negative: Floats
     log_relative_risk: Floats
     optimism: float  # how many parameters' worth the risks have learned from the outcomes
+    family: Family
 
     @property
     def rows(self) -> Floats:
-        return np.asarray(self.counts.sum(axis=1))
+        return self.family.sizes(self.counts)
 
 
 def estimate_risks(terms: Sequence[Term], counts: Sequence[Floats], spec: Spec) -> list[Risks]:
-    """Each bin's weight of evidence. Missing values that are like a level are estimated with it."""
+    """Each bin's weight of evidence. Missing values that are like a level are estimated with it.
+
+    With classes, every term's risks are given for each class in turn.
+    """
     joins = [joined_bins(term.binnings, spec, term.proxy_bins) for term in terms]
-    together = _estimate(terms, list(map(pooled, counts, joins)), spec)
-    return list(map(_with_offset, terms, map(_shared_out, together, counts, joins)))
+    joined_counts = list(map(pooled, counts, joins))
+    risks: list[Risks] = []
+    for predictor in range(terms[0].family.predictors):
+        together = _estimate(terms, joined_counts, spec, predictor)
+        risks += map(_with_offset, terms, map(_shared_out, together, counts, joins))
+    return risks
 
 
 def _with_offset(term: Term, risks: Risks) -> Risks:
@@ -55,7 +64,8 @@ def _with_offset(term: Term, risks: Risks) -> Risks:
 def _shared_out(together: Risks, counts: Floats, joined: Ints) -> Risks:
     """Joined bins have one log relative risk, and split its probabilities by their rows."""
     all_rows = together.rows[joined]
-    shares = np.divide(counts.sum(axis=1), all_rows, out=np.ones(len(joined)), where=all_rows > 0)
+    rows = together.family.sizes(counts)
+    shares = np.divide(rows, all_rows, out=np.ones(len(joined)), where=all_rows > 0)
     return Risks(
         counts,
         together.silent[joined],
@@ -63,53 +73,60 @@ def _shared_out(together: Risks, counts: Floats, joined: Ints) -> Risks:
         together.p_given_negative[joined] * shares,
         together.log_relative_risk[joined],
         together.optimism,
+        together.family,
     )
 
 
-def _estimate(terms: Sequence[Term], counts: Sequence[Floats], spec: Spec) -> list[Risks]:
+def _estimate(
+    terms: Sequence[Term], counts: Sequence[Floats], spec: Spec, predictor: int
+) -> list[Risks]:
+    family = terms[0].family
     independent = [by_bin / term.design_effect for term, by_bin in zip(terms, counts)]
     silent = [_silent(term, by_bin, spec) for term, by_bin in zip(terms, counts)]
     priors = [
-        _prior(term, by_bin * ~quiet[:, None], spec)
+        _prior(term, by_bin * ~quiet[:, None], spec, predictor)
         for term, by_bin, quiet in zip(terms, independent, silent)
     ]
     stacked = np.concatenate(independent)
     levels = {
         "feature": np.repeat(np.arange(len(terms)), [term.size for term in terms]),
         "place": np.arange(len(stacked)),
-        "negatives": stacked[:, 0],
-        "positives": stacked[:, 1],
         "prior": np.concatenate(priors),
         "silent": np.concatenate(silent),
     }
-    with closing(WarmEngine.of_this_thread()) as local:
-        all_figures: Floats = np.array(
-            local.rows(
-                render(
-                    local.dialect,
-                    "fit/risks",
-                    counts=local.register(pa.table(levels)),
-                    plain=spec.plain,
-                )
-            )
-        )
+    if family is BINOMIAL:
+        levels |= {"negatives": stacked[:, 0], "positives": stacked[:, 1]}
+        all_figures = _in_sql("fit/risks", levels, plain=spec.plain)
+    else:
+        totals = np.atleast_2d(family.totals(stacked))[predictor]
+        levels |= {"size": family.sizes(stacked), "total": totals}
+        # The class of a row is a count of 0 or 1.
+        spread = family if isinstance(family, Tweedie) else Tweedie(power=1.0)
+        all_figures = _in_sql("fit/relative_means", levels, plain=spec.plain, family=spread)
     figures = np.split(all_figures, np.cumsum([term.size for term in terms])[:-1])
     risks = []
     for term, by_bin, quiet, prior, columns in zip(terms, counts, silent, priors, figures):
         # Rare values count among all rows, but they score as unseen ones do.
         quiet = quiet | _in_any(term, [[binning.unseen_bin] for binning in term.binnings])
         columns[quiet] = 0
-        rows = by_bin.sum(axis=1) * ~quiet / term.design_effect
+        rows = family.sizes(by_bin) * ~quiet / term.design_effect
         learned = float((rows / np.maximum(rows + prior, 1e-300)).sum())
         positive, negative, risk = _in_trend(term, columns, rows).T
-        risks.append(Risks(by_bin, quiet, positive, negative, risk, max(learned - 1, 0.0)))
+        optimism = max(learned - 1, 0.0)
+        risks.append(Risks(by_bin, quiet, positive, negative, risk, optimism, family))
     return risks
+
+
+def _in_sql(template: str, levels: Mapping[str, np.ndarray], **context: object) -> Floats:
+    with closing(WarmEngine.of_this_thread()) as local:
+        counts = local.register(pa.table(levels))
+        return np.array(local.rows(render(local.dialect, template, counts=counts, **context)))
 
 
 def _silent(term: Term, counts: Floats, spec: Spec) -> np.ndarray:
     """Bins that no training row is in, proxies for a protected group and, by option, those of a
     missing value."""
-    silent = counts.sum(axis=1) == 0
+    silent = term.family.sizes(counts) == 0
     silent[list(term.proxy_bins)] = True
     without_evidence = [
         [binning.missing_bin] if spec.missing_rule(binning) == "no-evidence" else []
@@ -126,10 +143,14 @@ def _in_any(term: Term, bins_of_each: Sequence[list[int]]) -> np.ndarray:
     return np.ravel(grid)
 
 
-def _prior(term: Term, counts: Floats, spec: Spec) -> Floats:
+def _prior(term: Term, counts: Floats, spec: Spec, predictor: int) -> Floats:
     if term.grouping:
         return term.grouping.prior
-    return np.full(term.size, 0.0 if spec.plain else prior_rows(counts[:, 1], counts[:, 0]))
+    if spec.plain or term.is_baseline:
+        return np.zeros(term.size)
+    if term.family.predictors == 1:
+        return np.full(term.size, prior_rows(counts, term.family))
+    return np.full(term.size, prior_rows(one_against_rest(counts, predictor), BINOMIAL))
 
 
 def _in_trend(term: Term, figures: Floats, rows: Floats) -> Floats:
@@ -140,7 +161,12 @@ def _in_trend(term: Term, figures: Floats, rows: Floats) -> Floats:
     filled = np.flatnonzero(rows[: term.binnings[0].ordered_levels])
     if term.trend == "free" or len(filled) < 2:
         return figures
-    cells = Cells(figures[filled, 0] * rows.sum(), figures[filled, 1] * rows.sum(), rows[filled])
+    family = term.family
+    sums = figures[filled][:, [1, 0]] * rows.sum()
+    is_difference = isinstance(family, Tweedie) and not family.has_log_link
+    if is_difference:
+        sums[:, 1] = sums[:, 0] * figures[filled, 2]
+    cells = Cells(sums, rows[filled], family)
     starts = max(
         monotone_runs(cells, term.trend), key=lambda starts: cells.merged(starts).log_likelihood
     )
@@ -149,11 +175,8 @@ def _in_trend(term: Term, figures: Floats, rows: Floats) -> Floats:
         if len(run) > 1:
             positive, negative, _ = figures[run].sum(axis=0)
             shares = rows[run] / rows[run].sum()
+            risk = shares @ figures[run, 2] if is_difference else np.log(positive / negative)
             figures[run] = np.column_stack(
-                [
-                    shares * positive,
-                    shares * negative,
-                    np.full(len(run), np.log(positive / negative)),
-                ]
+                [shares * positive, shares * negative, np.full(len(run), risk)]
             )
     return figures

@@ -7,13 +7,12 @@ resemble each other, is its design effect.
 """
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from rnb_sql.data.outcome import Totals
 from rnb_sql.fitting.binning.tally import Floats, Ints, summed
-from rnb_sql.fitting.family import BINOMIAL
 
 if TYPE_CHECKING:
     from rnb_sql.fitting.sample import Sample
@@ -22,15 +21,38 @@ if TYPE_CHECKING:
 _MAX_DENSE_CELLS = 32
 
 
-def observation_weights(totals: Totals) -> Floats:
-    """For each class, the row weight that is worth one observation."""
-    return steady(np.array(totals.squared_weights) / np.array(totals.weights))
+class Worth(NamedTuple):
+    """What sampled rows are worth. The last two are for each stratum."""
+
+    observations: Floats  # of each row, as evidence
+    table_weights: Floats  # of each row, in the population's proportions
+    observation_weight: Floats  # the row weight that the table's counts take for one observation
+    population: Floats  # the table's row weight that an observation of the sample stands for
 
 
-def common_observation_weight(totals: Totals) -> float:
-    """One weight for both classes, under which a log odds ratio has its true variance."""
-    return float(
-        steady(np.average(observation_weights(totals), weights=1 / np.array(totals.weights)))
+def worth_of_rows(
+    strata: Ints, row_weights: Floats, totals: Totals, is_whole: bool, by_class: bool, plain: bool
+) -> Worth:
+    """Only a yes or no outcome is counted `by_class`, with an effective size for each."""
+    weights, squares = np.array(totals.weights), np.array(totals.squared_weights)
+    if by_class:
+        per_observation = steady(squares / weights)
+        # One weight for both classes, under which a log odds ratio has its true variance
+        common = float(steady(np.average(per_observation, weights=1 / weights)))
+    else:
+        common = float(steady(squares.sum() / weights.sum()))
+        per_observation = np.full(len(weights), common)
+    observations = np.maximum(np.round(row_weights / per_observation[strata], 9), 1e-9)
+    population = per_observation
+    if not is_whole:
+        sampled = summed(strata, row_weights, len(weights))
+        growth = np.divide(weights, sampled, out=np.ones(len(weights)), where=sampled > 0)
+        population = population * steady(growth)
+    return Worth(
+        observations,
+        table_weights=observations * population[strata] / common,
+        observation_weight=np.full(len(weights), common) if plain else per_observation,
+        population=population,
     )
 
 
@@ -71,8 +93,12 @@ def design_effect(cells: Ints, sample: "Sample") -> float:
     from_weights = np.average(
         squares[filled] / weights[filled], weights=1 - weights[filled] / weights.sum()
     )
-    rate = np.full(len(cells), np.average(sample.y, weights=sample.observations))
-    ids = clustering(cells, rate, sample)
+    parts = [
+        (share, clustering(cells, fitted, rows))
+        for share, rows, fitted in sample.by_predictor(sample.overall_mean)
+    ]
+    shares, effects = zip(*((share, part.design_effect) for share, part in parts))
+    ids = Clustering(float(np.average(effects, weights=shares)), ids=parts[0][1].ids)
     # From a handful of ids, chance alone gives a design effect well above 1.
     chance = 1 + 2 * (2 / max((ids.ids - 1) * (filled.sum() - 1), 1)) ** 0.5
     from_ids = ids.design_effect if ids.design_effect > chance else 1.0
@@ -80,13 +106,13 @@ def design_effect(cells: Ints, sample: "Sample") -> float:
 
 
 def clustering(cells: Ints, fitted: Floats, sample: "Sample") -> Clustering:
-    """From the residuals of `fitted`, summed for each id within each cell."""
+    """From the residuals of one predictor's `fitted` means, summed for each id within each cell."""
     if sample.ids is None:
         return Clustering()
     cell_count = int(cells.max()) + 1
     visits, visit = np.unique(sample.ids * cell_count + cells, return_inverse=True)
     visit_id, visit_cell = np.divmod(visits, cell_count)
-    variance = BINOMIAL.variance(fitted)
+    variance = sample.family.information(fitted)
     information = np.maximum(summed(cells, sample.observations * variance, cell_count), 1e-300)
     spread = np.sqrt(
         np.maximum(summed(cells, sample.squared_observations * variance, cell_count), 1e-300)
@@ -95,7 +121,7 @@ def clustering(cells: Ints, fitted: Floats, sample: "Sample") -> Clustering:
     # A cell's real effect is no sign of clustering, so it is fitted first, and each id's leverage
     # allowed for.
     # A cell that one id has to itself keeps its residuals.
-    errors = sample.y - fitted
+    errors = sample.family.gradient(sample.y, fitted)
     leverage = (summed(visit, sample.observations * variance, 0) / information[visit_cell])[visit]
     cell_effect = summed(cells, sample.observations * errors, cell_count) / information
     adjusted = (errors - cell_effect[cells] * variance) / np.sqrt(np.maximum(1 - leverage, 1e-9))

@@ -8,7 +8,6 @@ from rnb_sql.errors import RnbError, listing
 from rnb_sql.fitting.assembly import first_scale
 from rnb_sql.fitting.backfitting import Backfit
 from rnb_sql.fitting.decisions import Decisions
-from rnb_sql.fitting.family import BINOMIAL
 from rnb_sql.fitting.review import NO_POINTS
 from rnb_sql.fitting.sample import Sample
 from rnb_sql.fitting.significance import cell_test
@@ -39,13 +38,14 @@ def selected(
     weightless: set[str] = set()
     while True:
         chosen = _forward_selection(terms, sample, places, required, weightless)
-        wasted = _without_points(chosen, sample, decisions.spec).difference(required)
+        features = {term.name for term in chosen if not term.is_baseline}
+        wasted = _without_points(chosen, sample, decisions.spec) & features.difference(required)
         if not wasted:
             break
         weightless |= wasted
 
     names = {term.name for term in chosen}
-    is_full = len(chosen) == places
+    is_full = len(features) == places
     reason = f"not among the best {places}" if is_full else "adds no more than noise would"
     weightless_reason = f"it {'would' if sample.is_whole else 'might'} get no weight"
     for term in terms:
@@ -53,7 +53,7 @@ def selected(
             decisions.leave_out(term.name, weightless_reason, "not_selected")
         elif term.name not in names:
             decisions.leave_out(term.name, reason, "not_selected")
-    decisions.require_some(chosen)
+    decisions.require_some(features)
     return chosen
 
 
@@ -66,12 +66,13 @@ def _forward_selection(
 ) -> list[Term]:
     """Cells that were chosen without the outcome judge a term, so cuts that happen to fit noise
     earn nothing."""
-    rate = np.average(sample.y, weights=sample.observations)
-    model = Backfit(np.full(len(sample.y), BINOMIAL.link(float(rate))), sample)
-    chosen = [index for index, term in enumerate(terms) if term.name in required]
+    model = Backfit(sample.family.intercept(sample.overall_sums), sample)
+    chosen = [
+        place for place, term in enumerate(terms) if term.name in required or term.is_baseline
+    ]
     model.adjust([terms[index] for index in chosen * 2])  # one step each falls short
     eligible = {index for index, term in enumerate(terms) if term.name not in barred}
-    while len(chosen) < places:
+    while sum(not terms[index].is_baseline for index in chosen) < places:
         fitted = model.fitted
         gains = {}
         for index in eligible.difference(chosen):
@@ -91,10 +92,11 @@ def _without_points(terms: Sequence[Term], sample: Sample, spec: Spec) -> set[st
         return set()
     scale = first_scale(spec)
     weights = sample_weights(terms, sample, spec)
+    largest = [np.abs(weights.effects[place :: len(terms)]).max() for place in range(len(terms))]
     without = {
         term.name
-        for term, effect in zip(terms, weights.effects)
-        if abs(scale.points(float(np.abs(effect).max())) / scale.factor) < NO_POINTS
+        for term, effect in zip(terms, largest)
+        if abs(scale.points(float(effect)) / scale.factor) < NO_POINTS
     }
     return without if sample.is_whole else without | _near_their_bound(terms, weights, sample)
 
@@ -107,12 +109,18 @@ def _near_their_bound(terms: Sequence[Term], weights: Weights, sample: Sample) -
     design, solution = weights.design, weights.solution
     if design is None or solution is None:
         return set()
-    rate = np.full(len(sample.y), np.average(sample.y, weights=sample.observations))
     std_errors = solution.std_errors / np.sqrt(evidence_share(sample))
     is_sure = solution.parameters > _SURE_STANDARD_ERRORS * std_errors
+
+    def is_safe(place: int, term: Term) -> bool:
+        own = is_sure[design.of_term(place)]
+        is_weighed = own.any() or not len(own)
+        return bool(
+            is_weighed and cell_test(term.cells, sample.overall_mean, sample).p_value < _SURE_ALONE
+        )
+
     return {
         term.name
-        for term, block, span in zip(terms, design.blocks, design.spans)
-        if block.non_negative
-        and not (is_sure[span].all() and cell_test(term.cells, rate, sample).p_value < _SURE_ALONE)
+        for place, term in enumerate(terms)
+        if design.blocks[place].non_negative and not is_safe(place, term)
     }

@@ -12,7 +12,7 @@ import numpy as np
 
 from rnb_sql.fitting.binning.tally import Floats, Ints, summed
 from rnb_sql.fitting.design import Design
-from rnb_sql.fitting.family import BINOMIAL
+from rnb_sql.fitting.likelihood import DESIGN_CELLS
 from rnb_sql.fitting.loading import special
 from rnb_sql.fitting.sample import Sample
 from rnb_sql.fitting.sample_size import clustering
@@ -22,51 +22,51 @@ from rnb_sql.sql.expressions import chunks
 
 _BEYOND_DOUBT = 1e-12
 _MODELS_AT_ONCE = 250
-_DESIGN_CELLS = 4_000_000  # held at once
 # On a large table the two tests see different rows, so the second gets a tenth of the level
 _SECOND_LOOK = 10
 
 
 def p_values(terms: Sequence[Term], weights: Weights, sample: Sample) -> list[float]:
     if weights.design is None or weights.solution is None:
-        rate = np.full(len(sample.y), np.average(sample.y, weights=sample.observations))
-        return [cell_test(term.cells, rate, sample).p_value for term in terms]
+        return [cell_test(term.cells, sample.overall_mean, sample).p_value for term in terms]
     design = weights.design
     parameters, covariance = weights.solution.parameters, weights.solution.covariance
     of_terms, without = [], {}
-    for place, (term, span) in enumerate(zip(terms, design.spans)):
+    for place, term in enumerate(terms):
+        own = design.of_term(place)
         pull: np.ndarray = np.zeros(0)
-        if span.stop > span.start:
-            pull = np.linalg.lstsq(covariance[span, span], parameters[span])[0]
+        if len(own):
+            pull = np.linalg.lstsq(covariance[np.ix_(own, own)], parameters[own])[0]
         # The Wald statistic on all rows, given a degree of freedom for every cell that was
         # searched, errs high.
-        wald = max(float(parameters[span] @ pull), 0.0) / term.design_effect
-        cautious = float(special.chdtrc(max(term.searched - 1, 1), wald))
+        wald = max(float(parameters[own] @ pull), 0.0) / term.design_effect
+        freedom = max(term.searched - 1, 1) * sample.family.freedom
+        cautious = float(special.chdtrc(freedom, wald))
         cautious *= 1 if sample.is_whole else _SECOND_LOOK
-        if design.centre[span].any():  # a weight pulled away from 0 proves nothing
+        if design.centre[own].any():  # a weight pulled away from 0 proves nothing
             cautious = 1.0
         # The test below allows for weights and ids more exactly.
         if sample.is_whole and not sample.is_simple:
             cautious = 1.0
         if cautious > _BEYOND_DOUBT:
-            without[place] = parameters - covariance[:, span] @ pull
+            without[place] = parameters - covariance[:, own] @ pull
         of_terms.append(cautious)
-    for places in chunks(list(without), _MODELS_AT_ONCE):
-        log_odds = (
-            _log_odds(design, terms, np.array([without[place] for place in places]))
-            + sample.log_odds_shift
-        )
-        for place, of_others in zip(places, log_odds):
-            of_terms[place] = min(
-                of_terms[place],
-                cell_test(terms[place].cells, BINOMIAL.mean(of_others), sample).p_value,
-            )
+    for places in chunks(list(without), _MODELS_AT_ONCE // design.predictors):
+        models = np.array([without[place] for place in places])
+        models[:, : design.predictors] += sample.intercept_shift
+        for place, of_others in zip(places, _linear_predictors(design, terms, models)):
+            test = cell_test(terms[place].cells, sample.family.mean(of_others), sample)
+            of_terms[place] = min(of_terms[place], test.p_value)
     return of_terms
 
 
-def _log_odds(design: Design, terms: Sequence[Term], models: Floats) -> Floats:
+def _linear_predictors(design: Design, terms: Sequence[Term], models: Floats) -> Floats:
     """Of each sampled row, under each row of parameters."""
-    step = _DESIGN_CELLS // models.shape[1]
+    if design.predictors > 1:
+        classes = map(design.of_predictor, range(design.predictors))
+        by_class = [_linear_predictors(own, terms, models[:, places]) for own, places in classes]
+        return np.stack(by_class, axis=1)
+    step = DESIGN_CELLS // models.shape[1]
     batches = (
         design.columns([term.leave_one_out_bins[start : start + step] for term in terms])
         for start in range(0, len(terms[0].bins), step)
@@ -83,18 +83,30 @@ class CellTest(NamedTuple):
 def cell_test(cells: Ints, fitted: Floats, sample: Sample) -> CellTest:
     """A score test of whether the residuals differ between the cells, allowing for sampling weights
     and for ids."""
-    variance = BINOMIAL.variance(fitted)
+    if sample.family.predictors == 1:
+        return _test_of_one_predictor(cells, fitted, sample)
+    freedom = statistic = 0.0
+    for share, rows, of_class in sample.by_predictor(fitted):
+        test = _test_of_one_predictor(cells, of_class, rows)
+        freedom += share * test.freedom
+        statistic += share * test.statistic
+    return CellTest(freedom, statistic, float(special.chdtrc(freedom, statistic)))
+
+
+def _test_of_one_predictor(cells: Ints, fitted: Floats, sample: Sample) -> CellTest:
+    family = sample.family
+    errors, variance = family.gradient(sample.y, fitted), family.information(fitted)
     weights, squares = sample.observations, sample.squared_observations
     information = summed(cells, weights * variance, 0)
     filled = information > 0
     freedom = float(filled.sum() - 1)
     if not freedom:
         return CellTest(1.0, 0.0, 1.0)
-    fourth_powers = squares**2 / sample.frequencies
+    fourth_powers = squares**2 / (sample.frequencies * sample.exposures)
     parts = (
-        BINOMIAL.gradient(sample.y, fitted, weights),
+        weights * errors,
         squares * variance,
-        fourth_powers * BINOMIAL.fourth_cumulant(fitted),
+        fourth_powers * family.fourth_cumulant(fitted),
     )
     residuals, variances, cumulants = (summed(cells, part, 0)[filled] for part in parts)
     information = information[filled]
@@ -104,7 +116,7 @@ def cell_test(cells: Ints, fitted: Floats, sample: Sample) -> CellTest:
 
     # A model that is too sure of itself, as an unpenalised weighted one can be, understates every
     # variance.
-    statistic /= max(float(weights @ (sample.y - fitted) ** 2 / information.sum()), 1.0)
+    statistic /= max(float(weights @ (errors**2 * sample.exposures) / information.sum()), 1.0)
 
     # Satterthwaite's scaling gives the statistic its true variance, which sparse cells and ids both
     # change.

@@ -15,6 +15,7 @@ from rnb_sql.fitting.binning.choosing import (
 )
 from rnb_sql.fitting.binning.tally import Ints, Tally
 from rnb_sql.fitting.columns import Column
+from rnb_sql.fitting.family import BINOMIAL, Family
 from rnb_sql.fitting.grouping import Grouping, grouping_of
 from rnb_sql.fitting.sample import Sample
 from rnb_sql.fitting.sample_size import design_effect, id_correlation
@@ -44,6 +45,9 @@ class Term:
     proxy_bins: tuple[int, ...] = ()
     # An earlier model's feature on these bins, whose evidence and weight the fit leaves as they are
     offset: Feature | None = None
+    # With the dispersion of the outcome about its overall mean, which is the noise in a bin's mean
+    family: Family = BINOMIAL
+    is_baseline: bool = False  # the periods of a time to event, each with a free effect
 
     @property
     def size(self) -> int:
@@ -109,6 +113,7 @@ def term_of(column: Column, binning: Binning, sample: Sample, spec: Spec) -> Ter
         design_effect=effect,
         id_correlation=id_correlation(bins, sample),
         grouping=grouping,
+        family=tally.family,
         trend=choice.direction if binning.ordered_levels else "free",
         percentiles=() if is_category else _percentiles(tally, bin_of_entry[:-1] < binning.ranges),
     )
@@ -125,6 +130,7 @@ def crossed_term(binnings: Sequence[Binning], bins_of_each: Sequence[Ints], samp
         searched=int(np.count_nonzero(np.bincount(bins))),
         design_effect=sample.on_table(design_effect(bins, sample)),
         id_correlation=id_correlation(bins, sample),
+        family=sample.marginal_family,
     )
 
 

@@ -8,10 +8,18 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace as with_fields
 
+from rnb_sql.fitting.amounts import with_dispersion
 from rnb_sql.fitting.binning.tally import Floats
 from rnb_sql.fitting.calibration import calibrated
-from rnb_sql.fitting.design import Design, Rows
-from rnb_sql.fitting.likelihood import Indicators, LevelLikelihood, Likelihood, WeightLikelihood
+from rnb_sql.fitting.design import Design, Intercept, Rows
+from rnb_sql.fitting.family import Tweedie
+from rnb_sql.fitting.likelihood import (
+    ClassWeightLikelihood,
+    Indicators,
+    LevelLikelihood,
+    Likelihood,
+    WeightLikelihood,
+)
 from rnb_sql.fitting.newton import Solution, maximise
 from rnb_sql.fitting.passes import Passes, Predictor, Residuals
 from rnb_sql.fitting.per_bin import per_bin_design
@@ -22,6 +30,7 @@ from rnb_sql.fitting.sample import Sample
 from rnb_sql.fitting.terms import Term
 from rnb_sql.fitting.threads import blas_threads_for
 from rnb_sql.scorecard.spec import Spec
+from rnb_sql.sql.expressions import chunks
 
 # In standard errors
 _EXACT = 1e-9
@@ -32,10 +41,24 @@ _GUESS = 1.0
 
 @dataclass(frozen=True)
 class Weights:
-    intercept: float
-    effects: list[Floats]  # on the log odds, for each bin of each term
+    intercept: Intercept
+    # On the linear predictor, for each bin of each term. With classes, each has them all in turn.
+    effects: list[Floats]
     design: Design | None = None  # None, like the solution, where nothing was fitted
     solution: Solution | None = None
+
+    def of_class(self, place: int, classes: int) -> "Weights":
+        """One class's part. The intercepts are moved alike, to be the logs of probabilities."""
+        intercepts = np.atleast_1d(self.intercept)
+        intercept = float(intercepts[place] - np.logaddexp.reduce(intercepts))
+        effects = list(chunks(self.effects, len(self.effects) // classes)[place])
+        if self.design is None or self.solution is None:
+            return Weights(intercept, effects)
+        design, places = self.design.of_predictor(place)
+        covariance = self.solution.covariance[np.ix_(places, places)]
+        return Weights(
+            intercept, effects, design, Solution(self.solution.parameters[places], covariance)
+        )
 
 
 def fit_weights(
@@ -56,8 +79,8 @@ def sample_weights(terms: Sequence[Term], sample: Sample, spec: Spec) -> Weights
 
 
 def naive_weights(risks: Sequence[Risks], sample: Sample) -> Weights:
-    """Every weight is 1, and the intercept is the prior log odds."""
-    intercept = _prior_log_odds(risks) + math.log(
+    """Every weight is 1, and the intercept is that of the overall mean."""
+    intercept = _overall_intercept(risks) + math.log(
         sample.observation_weight[1] / sample.observation_weight[0]
     )
     return Weights(intercept, [each.log_relative_risk for each in risks])
@@ -81,7 +104,10 @@ def first_guess(terms: Sequence[Term], sample: Sample, spec: Spec) -> Predictor:
     fitted = _fit_sample(terms, risks, sample, spec, rows, _GUESS)
     parameters = fitted.solution.parameters
     return predictor_of(
-        float(parameters[0]), fitted.design.effects(parameters), rows, sample.observation_weight
+        fitted.design.intercept(parameters),
+        fitted.design.effects(parameters),
+        rows,
+        sample.observation_weight,
     )
 
 
@@ -94,7 +120,7 @@ def weights_of_all_rows(
     residuals: Residuals,
 ) -> Weights:
     """The fit of a large table. The residuals are those of the first guess."""
-    rows = calibrated(sample_rows(terms, sample), [each.counts for each in risks])
+    rows = calibrated(sample_rows(terms, sample), [each.counts for each in risks[: len(terms)]])
     fitted = _fit_sample(terms, risks, sample, spec, rows, _ROUGH)
 
     def reweighted(row_weights: Floats) -> Likelihood:
@@ -103,7 +129,7 @@ def weights_of_all_rows(
             return LevelLikelihood(
                 fitted.design, Indicators(held_out, [term.size for term in terms])
             )
-        return WeightLikelihood(fitted.design, held_out)
+        return _weight_likelihood(fitted.design, held_out)
 
     refinement = Refinement(fitted.design, rows, fitted.likelihood, reweighted, passes)
     solution, residuals = refinement.finish(fitted.solution, residuals)
@@ -112,7 +138,9 @@ def weights_of_all_rows(
 
 def sample_rows(terms: Sequence[Term], sample: Sample) -> Rows:
     """The sample, weighted to stand for the table."""
-    return Rows([term.bins for term in terms], sample.y, sample.expanded_observations)
+    return Rows(
+        [term.bins for term in terms], sample.y, sample.expanded_observations, sample.family
+    )
 
 
 def sample_counts(terms: Sequence[Term], sample: Sample) -> list[Floats]:
@@ -143,11 +171,15 @@ def _fit_sample(
         likelihood = LevelLikelihood(design, indicators)
     else:
         design = relaxed_design(terms, risks, spec)
-        first_weights = np.full(len(design.ridge) - 1, min(0.5, 4 / len(terms)))
-        start = np.append(_prior_log_odds(risks), first_weights)
-        likelihood = WeightLikelihood(design, held_out)
+        first_weights = np.full(len(design.ridge) - design.predictors, min(0.5, 4 / len(terms)))
+        start = np.append(_overall_intercept(risks), first_weights)
+        likelihood = _weight_likelihood(design, held_out)
     solution = maximise(design, likelihood.gradient, likelihood.curvature, start, tolerance)
     return _SampleFit(rows, design, likelihood, solution)
+
+
+def _weight_likelihood(design: Design, rows: Rows) -> Likelihood:
+    return (WeightLikelihood if design.predictors == 1 else ClassWeightLikelihood)(design, rows)
 
 
 def _held_out(rows: Rows, terms: Sequence[Term]) -> Rows:
@@ -166,7 +198,7 @@ def _in_population(
     fitted: _SampleFit, solution: Solution, sample: Sample, residuals: Residuals | None = None
 ) -> Weights:
     """With the intercept of the classes in the population's proportions."""
-    intercept = float(solution.parameters[0])
+    intercept = fitted.design.intercept(solution.parameters)
     effects = fitted.design.effects(solution.parameters)
     if sample.observation_weight[0] != sample.observation_weight[1]:
         predictor = Predictor(intercept, effects)
@@ -177,13 +209,44 @@ def _in_population(
     return Weights(intercept, effects, fitted.design, solution)
 
 
-def _prior_log_odds(risks: Sequence[Risks]) -> float:
-    negatives, positives = risks[0].counts.sum(axis=0)
-    return math.log(positives / negatives)
+def _overall_intercept(risks: Sequence[Risks]) -> Intercept:
+    return risks[0].family.intercept(risks[0].counts.sum(axis=0))
+
+
+def with_residual_dispersion(terms: Sequence[Term], sample: Sample, spec: Spec) -> Sample:
+    """The sample, with the dispersion that a relaxed model of these terms leaves."""
+    if not isinstance(sample.family, Tweedie):
+        return sample
+    weights = sample_weights(terms, sample, with_fields(spec, method="relaxed"))
+    return _with_dispersion_of(weights, terms, sample)
+
+
+def with_final_dispersion(
+    weights: Weights, terms: Sequence[Term], sample: Sample
+) -> tuple[Weights, Sample]:
+    """Both under the dispersion that these weights leave, which scales their covariance."""
+    if not isinstance(sample.family, Tweedie):
+        return weights, sample
+    final = _with_dispersion_of(weights, terms, sample)
+    if weights.solution and isinstance(final.family, Tweedie):
+        ratio = final.family.dispersion / sample.family.dispersion
+        covariance = weights.solution.covariance * ratio
+        weights = replace(weights, solution=replace(weights.solution, covariance=covariance))
+    return weights, final
+
+
+def _with_dispersion_of(weights: Weights, terms: Sequence[Term], sample: Sample) -> Sample:
+    """The sample, with the dispersion about this model's means."""
+    rows = _held_out(sample_rows(terms, sample), terms)
+    levels = sum(int(np.count_nonzero(effect)) for effect in weights.effects)
+    parameters = 1 + max(levels - len(terms), 0)
+    return with_dispersion(sample, rows.fitted(weights.intercept, weights.effects), parameters)
 
 
 def evidence_share(sample: Sample) -> float:
     """The information in the sample over that in the table, which for a class ratio goes as 1 /
     (1/n0 + 1/n1)."""
-    sampled = np.bincount(sample.y, sample.observations)
-    return float((1 / (sampled * sample.expansion)).sum() / (1 / sampled).sum())
+    sampled = np.bincount(sample.strata, sample.observations, len(sample.expansion))
+    is_filled = sampled > 0
+    sampled, expansion = sampled[is_filled], sample.expansion[is_filled]
+    return float((1 / (sampled * expansion)).sum() / (1 / sampled).sum())

@@ -25,6 +25,16 @@ def check_features(count: int) -> None:
         )
 
 
+def check_weights(features: int, classes: int) -> None:
+    """Every class has a weight for every feature."""
+    if classes > 1 and features * classes > FEATURES:
+        raise RnbError(
+            f"{features:,} features in each of {classes} classes are over the "
+            f"limit of {FEATURES:,} "
+            f"in all. Choose with {option('features')}."
+        )
+
+
 def read_text(path: StrPath) -> str:
     """A model or a spec.
 

@@ -24,7 +24,7 @@ def db(warehouse):
 def small_sample(monkeypatch):
     """Makes a few thousand rows a large table."""
     for name in ("MAX_ROWS", "_MIN_ROWS"):
-        monkeypatch.setattr(f"rnb_sql.fitting.sample.{name}", 3000)
+        monkeypatch.setattr(f"rnb_sql.fitting.sampler.{name}", 3000)
 
 
 def assert_same_model(model, reference):

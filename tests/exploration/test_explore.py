@@ -69,7 +69,7 @@ def test_it_agrees_with_a_fit(messy, options):
 
 def test_a_large_table_is_counted_in_full(messy, monkeypatch):
     for name in ("MAX_ROWS", "_MIN_ROWS"):
-        monkeypatch.setattr(f"rnb_sql.fitting.sample.{name}", 2500)
+        monkeypatch.setattr(f"rnb_sql.fitting.sampler.{name}", 2500)
     found, model = (step(messy, "bad", **OPTIONS) for step in (rnb_sql.explore, rnb_sql.fit))
     assert found.sampled_rows < 3000 and "sample of" in str(found)
     assert left_out(found).items() <= left_out_of(model).items()

@@ -6,7 +6,7 @@ from rnb_sql import RnbError
 from rnb_sql.data.opening import open_table
 from rnb_sql.data.outcome import label
 from rnb_sql.fairness.resampling import undersampled
-from rnb_sql.fitting import sample
+from rnb_sql.fitting import sampler
 from tests.people import FEATURES, people
 
 ROWS = people(4000)
@@ -142,7 +142,7 @@ def test_the_search_drops_the_group_column_and_keeps_the_constraints(rnb, tmp_pa
 
 
 def test_the_search_works_from_a_sample_of_a_large_table(model, monkeypatch):
-    monkeypatch.setattr(sample, "MAX_ROWS", 20_000)
+    monkeypatch.setattr(sampler, "MAX_ROWS", 20_000)
     rows = people(45_000, 3)
     fairer = model.mitigate(rows, "race", max_gap=0.05)
     assert gap_of(fairer, rows) <= 0.05 and fairer.card.training.rows == 45_000

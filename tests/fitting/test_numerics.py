@@ -18,8 +18,8 @@ counts = st.lists(st.tuples(st.integers(1, 60), st.integers(1, 60)), min_size=2,
 
 
 def cells_of(pairs):
-    positives, negatives = np.array(pairs, dtype=float).T
-    return Cells(positives, negatives, (positives + negatives) / (positives + negatives).sum())
+    sums = np.array(pairs, dtype=float)[:, ::-1]
+    return Cells(sums, sums.sum(axis=1) / sums.sum(), BINOMIAL)
 
 
 def test_an_empty_cell_joins_the_run_before_it():
@@ -37,7 +37,7 @@ def test_the_binomial_family_is_that_of_statsmodels():
         rng.random(50),
         rng.normal(size=3),
     )
-    model = sm.GLM(y, columns, BINOMIAL.in_statsmodels(), var_weights=weights)
+    model = sm.GLM(y, columns, sm.families.Binomial(), var_weights=weights)
     mean = BINOMIAL.mean(columns @ parameters)
     np.testing.assert_allclose(
         columns.T @ BINOMIAL.gradient(y, mean, weights), model.score(parameters)
@@ -57,7 +57,7 @@ def test_the_partition_is_the_best_of_all(pairs, max_bins, min_observations):
 
     def worth(starts):
         bins = cells.merged(np.array(starts))
-        is_allowed = len(starts) == 1 or (bins.positives + bins.negatives).min() >= min_observations
+        is_allowed = len(starts) == 1 or bins.sizes.min() >= min_observations
         return bins.log_likelihood - cost * len(starts) if is_allowed else -np.inf
 
     every = [
@@ -72,14 +72,12 @@ def test_the_partition_is_the_best_of_all(pairs, max_bins, min_observations):
 @given(counts)
 def test_monotone_runs_are_the_isotonic_regression(pairs):
     cells = cells_of(pairs)
-    rows = cells.positives + cells.negatives
+    rows = cells.sizes
     (starts,) = monotone_runs(cells, "rising")
     runs = cells.merged(starts)
-    rates = np.repeat(
-        runs.positives / (runs.positives + runs.negatives), np.diff([*starts, len(pairs)])
-    )
+    rates = np.repeat(runs.sums[:, 1] / runs.sizes, np.diff([*starts, len(pairs)]))
     np.testing.assert_allclose(
-        rates, isotonic_regression(cells.positives / rows, sample_weight=rows)
+        rates, isotonic_regression(cells.sums[:, 1] / rows, sample_weight=rows)
     )
 
 
@@ -87,4 +85,6 @@ def test_monotone_runs_are_the_isotonic_regression(pairs):
 def test_the_prior_recovers_the_spread_of_the_true_rates(strength):
     rng = np.random.default_rng(0)
     positives = rng.binomial(100, rng.beta(0.3 * strength, 0.7 * strength, 3000)).astype(float)
-    assert prior_rows(positives, 100 - positives) == pytest.approx(strength, rel=0.2)
+    assert prior_rows(np.column_stack([100 - positives, positives]), BINOMIAL) == pytest.approx(
+        strength, rel=0.2
+    )

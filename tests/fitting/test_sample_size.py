@@ -7,7 +7,7 @@ import statsmodels.api as sm
 from sklearn.metrics import roc_auc_score
 
 import rnb_sql
-from rnb_sql.fitting import sample
+from rnb_sql.fitting import sampler
 from tests import designs
 
 METHODS = [{}, {"plain": True}, {"method": "per-bin"}, {"method": "naive"}]
@@ -93,10 +93,10 @@ def test_neither_the_scale_nor_the_roundness_of_weights_matters(method):
     assert tiny.version == whole.version
 
 
-@pytest.mark.parametrize("max_rows", [sample.MAX_ROWS, 20_000])
+@pytest.mark.parametrize("max_rows", [sampler.MAX_ROWS, 20_000])
 @pytest.mark.parametrize("method", ["relaxed", "per-bin"])
 def test_the_mean_probability_is_the_weighted_outcome_rate(max_rows, method, monkeypatch):
-    monkeypatch.setattr(sample, "MAX_ROWS", max_rows)
+    monkeypatch.setattr(sampler, "MAX_ROWS", max_rows)
     frame = designs.population(np.random.default_rng(0), 50_000, 1)
     frame["w"] = np.where(frame.y, 1, 7) * np.where(frame.x > 1, 1, 2)
     model = rnb_sql.fit(frame, "y", id="id", weight="w", method=method)
@@ -158,7 +158,7 @@ def test_rows_without_an_id_are_independent():
 @pytest.mark.parametrize("visits", [5, 60])
 def test_a_large_panel_is_judged_by_all_of_its_rows(visits, monkeypatch):
     """The sample holds only some rows of each id when the ids are large."""
-    monkeypatch.setattr(sample, "MAX_ROWS", 20_000)
+    monkeypatch.setattr(sampler, "MAX_ROWS", 20_000)
     frame = designs.population(np.random.default_rng(0), 120_000 // visits, 1)
     once, panel = fit_all(frame), fit_all(frame.loc[frame.index.repeat(visits)])
     real = once.features.name.isin(designs.REAL)

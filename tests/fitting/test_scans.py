@@ -8,7 +8,7 @@ import pytest
 import statsmodels.api as sm
 
 import rnb_sql
-from rnb_sql.fitting import refining, sample
+from rnb_sql.fitting import refining, sampler
 from tests import tables
 from tests.engines import engines
 
@@ -52,8 +52,8 @@ CASES = {
 @pytest.fixture
 def database(monkeypatch):
     """An engine that keeps no copy, so that every pass reads the table."""
-    monkeypatch.setattr(sample, "MAX_ROWS", SAMPLE_ROWS)
-    monkeypatch.setattr(sample, "_MIN_ROWS", SAMPLE_ROWS)
+    monkeypatch.setattr(sampler, "MAX_ROWS", SAMPLE_ROWS)
+    monkeypatch.setattr(sampler, "_MIN_ROWS", SAMPLE_ROWS)
     warehouse = engines.SQLite()
     yield warehouse
     warehouse.close()

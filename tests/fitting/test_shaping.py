@@ -392,8 +392,8 @@ def test_bins_for_a_pair_that_is_not_named_are_refused(frame):
 
 def test_select_fills_every_place_on_a_table_that_is_larger_than_its_sample(monkeypatch):
     """`flag` lowers the risk given `cause`, and on all rows raises it by a hair alone."""
-    monkeypatch.setattr("rnb_sql.fitting.sample.MAX_ROWS", 3000)
-    monkeypatch.setattr("rnb_sql.fitting.sample._MIN_ROWS", 3000)
+    monkeypatch.setattr("rnb_sql.fitting.sampler.MAX_ROWS", 3000)
+    monkeypatch.setattr("rnb_sql.fitting.sampler._MIN_ROWS", 3000)
     cells = [(0, 0, 4000, 0.40), (0, 1, 1000, 0.15), (1, 0, 1000, 0.85), (1, 1, 4000, 0.59)]
     rows = pd.DataFrame(
         [(c, f, int(n < size * rate)) for c, f, size, rate in cells for n in range(size)],

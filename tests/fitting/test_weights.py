@@ -9,7 +9,7 @@ import statsmodels.api as sm
 import rnb_sql
 from rnb_sql.engines.duck import DuckEngine
 from rnb_sql.fitting import significance
-from rnb_sql.fitting.sample import MAX_ROWS
+from rnb_sql.fitting.sampler import MAX_ROWS
 from tests import tables
 
 

@@ -10,9 +10,16 @@ import numpy as np
 
 from rnb_sql.errors import RnbError, did_you_mean, listing
 from rnb_sql.fitting.binning.cuts import even_starts, round_starts
-from rnb_sql.fitting.binning.merging import FREE_CUT_COST, Cells, MinimumBin, merge, partition
-from rnb_sql.fitting.binning.shrinkage import prior_rows
-from rnb_sql.fitting.binning.tally import Floats, Ints, Tally, summed
+from rnb_sql.fitting.binning.merging import (
+    FREE_CUT_COST,
+    Cells,
+    MinimumBin,
+    cut_cost,
+    merge,
+    partition,
+)
+from rnb_sql.fitting.binning.shrinkage import prior_rows, shrunken
+from rnb_sql.fitting.binning.tally import Floats, Ints, Tally, summed, summed_rows
 from rnb_sql.scorecard.binning import MANY_VALUES, MISSING_LABEL, Binning
 from rnb_sql.scorecard.rules import Value
 from rnb_sql.scorecard.spec import ColumnSpec, Spec
@@ -75,19 +82,15 @@ def number_binning(choice: Choice, tally: Tally, smooth_cells: int = 0) -> Binni
     if not ordinary.any():
         return Binning(choice.column, choice.column_type, None, groups)
     values = tally.values[ordinary].astype(np.float64)
-    cells = Cells(
-        *(part[:-1][ordinary] for part in (tally.positives, tally.negatives, tally.shares))
-    )
-    counts = cells.positives + cells.negatives
+    cells = Cells(tally.sums[:-1][ordinary], tally.shares[:-1][ordinary], tally.family)
+    counts = cells.sizes
     starts, cuts = round_starts(values, counts, candidate_count(counts.sum()))
     cells = cells.merged(starts)
     smallest = MinimumBin(choice.min_share, _min_observations(counts))
     chosen = merge(cells, choice.direction, choice.max_bins or _BINS, smallest)
     if smooth_cells and not choice.is_constrained:
-        surprising = partition(cells, FREE_CUT_COST, 2 * _BINS, smallest)
-        chosen = _with_even_cuts(
-            surprising, cells.positives + cells.negatives, smooth_cells, smallest.observations
-        )
+        surprising = partition(cells, cut_cost(cells, FREE_CUT_COST), 2 * _BINS, smallest)
+        chosen = _with_even_cuts(surprising, cells.sizes, smooth_cells, smallest.observations)
     return Binning(
         choice.column,
         choice.column_type,
@@ -201,13 +204,12 @@ def require_in_order(binning: Binning, tally: Tally) -> None:
 def _run_starts(choice: Choice, tally: Tally, unmerged: Binning) -> list[int]:
     """Values merge only to meet a limit or a direction. One with no rows joins a neighbour."""
     bins = tally.bins(unmerged)
-    positives, negatives, shares = (
-        summed(bins, part, unmerged.bin_count)[: unmerged.ordered_groups]
-        for part in (tally.positives, tally.negatives, tally.shares)
-    )
-    starts = np.append(0, np.flatnonzero(positives + negatives > 0)[1:])
+    sums = summed_rows(bins, tally.sums, unmerged.bin_count)[: unmerged.ordered_groups]
+    shares = summed(bins, tally.shares, unmerged.bin_count)[: unmerged.ordered_groups]
+    cells = Cells(sums, shares, tally.family)
+    starts = np.append(0, np.flatnonzero(cells.sizes > 0)[1:])
     if choice.is_constrained:
-        cells = Cells(positives, negatives, shares).merged(starts)
+        cells = cells.merged(starts)
         max_bins = choice.max_bins or len(cells)
         starts = starts[merge(cells, choice.direction, max_bins, MinimumBin(choice.min_share))]
     return [int(start) for start in starts]
@@ -245,17 +247,13 @@ def _grouped_by_risk(
 ) -> list[tuple[str, ...]]:
     """Values are ranked and merged on their shrunken rates, so that luck in a rare value counts for
     little."""
-    prior = prior_rows(tally.positives[:-1], tally.negatives[:-1])
-    base_rate = tally.positives.sum() / tally.counts.sum()
-    counts = tally.counts[free]
-    rates = np.round((tally.positives[free] + prior * base_rate) / (counts + prior), 10)
+    family, counts = tally.family, tally.counts[free]
+    prior = prior_rows(tally.sums[:-1], family)
+    of_one_row = shrunken(tally.sums, family, prior)[free] / (counts + prior)[:, None]
+    rates = np.round(of_one_row @ family.risk_axis(tally.sums[:-1]), 10)
     distinct, rank = np.unique(rates, return_inverse=True)
-    cells = Cells(
-        *(
-            summed(rank, part, 0)
-            for part in (rates * counts, (1 - rates) * counts, tally.shares[free])
-        )
-    )
+    sums = summed_rows(rank, of_one_row * counts[:, None], 0)
+    cells = Cells(sums, summed(rank, tally.shares[free], 0), family)
     starts = even_starts(cells.shares, _CANDIDATES)
     if len(distinct) > _CANDIDATES:  # the extremes are few rows, but may be strong
         starts = np.union1d(

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from rnb_sql.fitting.binning.tally import Floats, Ints
+from rnb_sql.fitting.family import Family
 from rnb_sql.fitting.loading import optimize
 
 # Costs are in log likelihood. A cut that may turn the trend is picked from far more chances, and so
 # costs more.
 FREE_CUT_COST = 4.0
 _MONOTONE_CUT_COST = 0.5
+_FURTHER_PARAMETER_COST = 1.0
 _SAME_RATE = 1e-12  # rates that are closer differ only by rounding
 # With plenty of rows, a cut must add this share of all that the column has to give
 _GAIN_SHARE = 0.002
@@ -18,25 +20,25 @@ _GAIN_SHARE = 0.002
 
 @dataclass(frozen=True)
 class Cells:
-    positives: Floats
-    negatives: Floats
+    sums: Floats
     shares: Floats
+    family: Family
 
     def __len__(self) -> int:
         return len(self.shares)
 
     def merged(self, starts: Ints) -> "Cells":
         """`starts` is the first cell of each bin, from 0."""
-        return Cells(
-            *(
-                np.add.reduceat(part, starts)
-                for part in (self.positives, self.negatives, self.shares)
-            )
-        )
+        sums, shares = (np.add.reduceat(part, starts) for part in (self.sums, self.shares))
+        return Cells(sums, shares, self.family)
+
+    @property
+    def sizes(self) -> Floats:
+        return self.family.sizes(self.sums)
 
     @property
     def log_likelihood(self) -> float:
-        return float(_log_likelihood(self.positives, self.negatives).sum())
+        return float(self.family.log_likelihood(self.sums).sum())
 
 
 @dataclass(frozen=True)
@@ -47,11 +49,15 @@ class MinimumBin:
 
 def merge(cells: Cells, direction: str, max_bins: int, smallest: MinimumBin) -> Ints:
     """The first cell of each bin."""
-    runs = [(starts, _MONOTONE_CUT_COST) for starts in monotone_runs(cells, direction)]
+    runs = [
+        (starts, cut_cost(cells, _MONOTONE_CUT_COST)) for starts in monotone_runs(cells, direction)
+    ]
     if direction == "free":
-        runs.append((np.arange(len(cells)), FREE_CUT_COST))
+        runs.append((np.arange(len(cells)), cut_cost(cells, FREE_CUT_COST)))
     whole = cells.merged(np.array([0])).log_likelihood
-    least_cost = _GAIN_SHARE * (cells.log_likelihood - whole - len(cells) / 2)
+    least_cost = _GAIN_SHARE * (
+        cells.log_likelihood - whole - cells.family.freedom * len(cells) / 2
+    )
     choices = []
     for starts, cost in runs:
         cost = max(cost, least_cost)
@@ -62,16 +68,19 @@ def merge(cells: Cells, direction: str, max_bins: int, smallest: MinimumBin) -> 
     return max(choices, key=lambda choice: choice[0])[1]
 
 
+def cut_cost(cells: Cells, of_one_parameter: float) -> float:
+    """With classes a cut adds several parameters, each of which fits some noise."""
+    return of_one_parameter + _FURTHER_PARAMETER_COST * (cells.family.freedom - 1)
+
+
 def partition(cells: Cells, cost: float, max_bins: int, smallest: MinimumBin) -> Ints:
     """The best partition, by dynamic programming over where the last bin starts."""
-    positives, negatives, shares = (
-        (running := np.append(0.0, np.cumsum(part)))[:, None] - running
-        for part in (cells.positives, cells.negatives, cells.shares)
-    )
+    family = cells.family
+    sums, shares = _between_cells(cells.sums), _between_cells(cells.shares)
     # Rounded, so that the noise of adding in another order cannot break a tie.
-    fit = np.round(_log_likelihood(np.maximum(positives, 0), np.maximum(negatives, 0)), 7) - cost
+    fit = np.round(family.log_likelihood(sums), 7) - cost
     too_small = (shares < smallest.share - 1e-12) | (
-        positives + negatives < smallest.observations - 1e-6
+        family.sizes(sums) < smallest.observations - 1e-6
     )
     too_small[-1, 0] = False  # a single bin is always allowed
     fit[np.triu(np.ones_like(fit, dtype=bool)) | too_small] = -np.inf
@@ -84,6 +93,12 @@ def partition(cells: Cells, cost: float, max_bins: int, smallest: MinimumBin) ->
     while starts[-1]:
         starts.append(start_of[starts[-1]])
     return np.array(starts[::-1]) if len(starts) <= max_bins else _bounded_partition(fit, max_bins)
+
+
+def _between_cells(amounts: Floats) -> Floats:
+    """For each end and each start, the sum over the cells from that start to before that end."""
+    running = np.concatenate([np.zeros_like(amounts[:1]), np.cumsum(amounts, axis=0)])
+    return np.asarray(running[:, None] - running)
 
 
 def _bounded_partition(fit: Floats, max_bins: int) -> Ints:
@@ -104,29 +119,20 @@ def monotone_runs(cells: Cells, direction: str) -> list[Ints]:
 
     Any merging of the runs is monotone too.
     """
-    return [
-        _isotonic_runs(cells, trend)
-        for trend in {"rising": [1], "falling": [-1]}.get(direction, [1, -1])
-    ]
+    totals = cells.sums @ cells.family.risk_axis(cells.sums)
+    trends = {"rising": [1], "falling": [-1]}.get(direction, [1, -1])
+    return [_isotonic_runs(totals, cells.sizes, trend) for trend in trends]
 
 
-def _isotonic_runs(cells: Cells, trend: int) -> Ints:
+def _isotonic_runs(totals: Floats, rows: Floats, trend: int) -> Ints:
     """Where each run starts in the isotonic regression of the outcome rate.
 
     An empty cell joins the run before it.
     """
-    rows = cells.positives + cells.negatives
     filled = np.flatnonzero(rows > 0)
     if not len(filled):
         return np.array([0])
-    rates = cells.positives[filled] / rows[filled]
+    rates = totals[filled] / rows[filled]
     fitted = optimize.isotonic_regression(rates, weights=rows[filled], increasing=trend > 0).x
     is_new_run = np.abs(np.diff(fitted)) > _SAME_RATE
     return np.append(0, filled[1:][is_new_run])
-
-
-def _log_likelihood(positives: Floats, negatives: Floats) -> Floats:
-    def x_log_x(counts: Floats) -> Floats:
-        return counts * np.log(np.maximum(counts, 1e-300))
-
-    return x_log_x(positives) + x_log_x(negatives) - x_log_x(positives + negatives)

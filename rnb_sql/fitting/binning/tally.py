@@ -1,14 +1,17 @@
-"""A column's distinct values, with the positives and negatives at each."""
+"""A column's distinct values, with the sums of the outcome at each."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rnb_sql.scorecard.binning import Binning
 from rnb_sql.scorecard.values import ColumnType, as_single, level_text, parse_number
+
+if TYPE_CHECKING:
+    from rnb_sql.fitting.family import Family
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
@@ -18,27 +21,27 @@ Ints = NDArray[np.integer[Any]]
 class Tally:
     """`values` are sorted numbers or text.
 
-    The counts are in observations, with one more entry for missing.
+    The family's sums are in observations, with one more entry for missing.
     """
 
     values: NDArray[Any]
-    positives: Floats
-    negatives: Floats
-    # Negatives, positives: the counts may favour one class
-    weight_per_count: tuple[float, float] = (1.0, 1.0)
+    sums: Floats
+    family: "Family"
+    # The row weight of one observation in each of the sums, since the sample may favour a class
+    weight_per_count: Floats
 
     @property
     def is_numeric(self) -> bool:
         return self.values.dtype != object
 
-    @property
+    @cached_property
     def counts(self) -> Floats:
-        return self.positives + self.negatives
+        return self.family.sizes(self.sums)
 
     @property
     def shares(self) -> Floats:
         """Of the population."""
-        rows = self.negatives * self.weight_per_count[0] + self.positives * self.weight_per_count[1]
+        rows = self.family.sizes(self.sums * self.weight_per_count)
         return rows / float(rows.sum())
 
     @cached_property
@@ -49,16 +52,11 @@ class Tally:
         """In independent observations."""
         if design_effect == 1:
             return self
-        return replace(
-            self, positives=self.positives / design_effect, negatives=self.negatives / design_effect
-        )
+        return replace(self, sums=self.sums / design_effect)
 
     def regrouped(self, values: NDArray[Any], places: Ints) -> "Tally":
         """The counts after moving each entry, missing included, to its place among new values."""
-        positives, negatives = (
-            summed(places, counts, len(values) + 1) for counts in (self.positives, self.negatives)
-        )
-        return replace(self, values=values, positives=positives, negatives=negatives)
+        return replace(self, values=values, sums=summed_rows(places, self.sums, len(values) + 1))
 
     def bins(self, binning: Binning) -> Ints:
         """The bin of each entry.
@@ -83,3 +81,8 @@ class Tally:
 
 def summed(places: Ints, amounts: Floats, length: int) -> Floats:
     return np.bincount(places, amounts, length).astype(np.float64, copy=False)
+
+
+def summed_rows(places: Ints, sums: Floats, length: int) -> Floats:
+    """Like `summed`, for each column of a matrix."""
+    return np.column_stack([summed(places, column, length) for column in sums.T])

@@ -143,7 +143,8 @@ def _has_trend(column: Column) -> bool:
     """
     tally = column.tally
     filled = tally.counts[:-1] > 0
-    rates = tally.positives[:-1][filled] / tally.counts[:-1][filled]
+    sums = tally.sums[:-1][filled]
+    rates = sums @ tally.family.risk_axis(sums) / tally.counts[:-1][filled]
     if rates.std() == 0:
         return False
     rank = np.linspace(-1, 1, len(rates))

@@ -1,4 +1,4 @@
-"""Columns that were recorded after the outcome, or from it, and so give it away."""
+"""Columns that were recorded after a yes or no outcome, or from it, and so give it away."""
 
 from dataclasses import dataclass
 
@@ -43,9 +43,8 @@ def leak(tally: Tally, likeness: Likeness) -> str | None:
         # An honest predictor, however strong, passes through many uncertain rows on its way to the
         # certain ones.
         gives_away_most = of_class.share > _MAJORITY and of_class.leaning < _SHARP * of_class.share
-        if (
-            name == "negatives" and likeness == "none"
-        ):  # ruling the outcome out for a minority of the rows is honest
+        # Ruling the outcome out for a minority of the rows is honest
+        if name == "negatives" and likeness == "none":
             gives_away_most &= of_class.share * _share_of_negatives(tally) > _MAJORITY
         if gives_away_most or (likeness == "close" and of_class.share > _SOME):
             return f"a likely leak: it gives away {of_class.share:.0%} of the {name}"
@@ -63,9 +62,7 @@ def settled(tally: Tally) -> tuple[Settled, Settled]:
 
 
 def _share_of_negatives(tally: Tally) -> float:
-    negatives, positives = (
-        np.array([tally.negatives.sum(), tally.positives.sum()]) * tally.weight_per_count
-    )
+    negatives, positives = tally.sums.sum(axis=0) * tally.weight_per_count
     return float(negatives / (negatives + positives))
 
 
@@ -84,7 +81,7 @@ def _settled(this_class: Floats, other: Floats, weight_ratio: float) -> Settled:
 
 def _cells(tally: Tally) -> tuple[Floats, Floats]:
     """The negatives and positives in cells that are large enough to judge. Missing is the last."""
-    by_class = np.array([tally.negatives, tally.positives])
+    by_class = tally.sums.T
     present, missing = by_class[:, :-1], by_class[:, -1:]
     if not present.shape[1]:
         return by_class[0], by_class[1]
@@ -104,7 +101,7 @@ def _cells(tally: Tally) -> tuple[Floats, Floats]:
 
 
 def _explains_the_outcome(tally: Tally) -> bool:
-    by_class = [tally.negatives, tally.positives]
+    by_class = list(tally.sums.T)
     if tally.is_numeric:
         starts = np.append(even_starts(tally.counts[:-1], 64), len(tally.values))
         by_class = [np.add.reduceat(counts, starts) for counts in by_class]

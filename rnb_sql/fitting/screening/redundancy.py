@@ -29,7 +29,7 @@ def scattered(column: Column, independent: Tally) -> str | None:
             f"fewer than {column.min_people} people hold most of its values, as with names or keys"
         )
     is_sparse = values > MANY_VALUES and independent.counts[:-1].sum() < _SPARSE_ROWS * values
-    if is_sparse and not levels_differ(independent.positives, independent.negatives):
+    if is_sparse and not levels_differ(independent.sums, independent.family):
         return "many rare values, with no evidence in them"
     return None
 
@@ -50,9 +50,8 @@ def copied_share(sample: Sample) -> float:
 def fingerprint(column: Column, is_category: bool) -> bytes:
     """Equal for two columns that sort the rows into the same values, whatever those are called."""
     codes, counts = column.codes, column.tally.counts
-    repeats = len(counts) <= len(
-        codes
-    )  # any two columns whose values never repeat would sort the rows alike
+    # Any two columns whose values never repeat would sort the rows alike
+    repeats = len(counts) <= len(codes)
     if (is_category and repeats) or len(counts) <= 3:
         codes = column.first_rows()
     return hashlib.blake2b(

@@ -1,0 +1,76 @@
+"""Columns that give away classes, a count or an amount, or are strong enough to suspect of it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from rnb_sql.fitting.binning.tally import Ints, Tally, summed
+from rnb_sql.fitting.columns import Column
+from rnb_sql.fitting.family import BINOMIAL, Tweedie, one_against_rest
+from rnb_sql.fitting.sample import Sample
+from rnb_sql.fitting.screening import leaks
+from rnb_sql.fitting.screening.headings import Likeness
+
+_RANGES = 64
+# Shares of the outcome's variation. An honest column can explain far more of an amount, such as
+# last year's, or of which species a flower is, than it can of a yes or no outcome.
+_LEAK_SHARE = 0.98
+_LEAK_SHARE_IF_ALIKE = 0.9  # under a heading like the outcome's
+SUSPECT_SHARE = 0.8
+_MIN_ROWS = 30  # more than there are cells
+
+
+def leak_of_other_outcome(
+    column: Column, is_category: bool, sample: Sample, likeness: Likeness
+) -> str | None:
+    """Why the column is taken for a leak, if it is."""
+    share = explained_share(column.cells(None if is_category else _RANGES), sample)
+    if share > (_LEAK_SHARE_IF_ALIKE if likeness == "close" else _LEAK_SHARE):
+        return "a likely leak: alone it almost gives the outcome"
+    for question, tally in _yes_or_no_questions(column, sample, likeness):
+        if tally.sums.sum(axis=0).all() and leaks.leak(tally, likeness):
+            return f"a likely leak: it gives away {question}"
+    return None
+
+
+def explained_share(cells: Ints, sample: Sample) -> float:
+    """The adjusted R squared of the cells: for the classes, or for the ranks of an amount."""
+    sizes = np.bincount(cells)
+    freedom = len(cells) - np.count_nonzero(sizes)
+    if freedom < _MIN_ROWS:
+        return 0.0
+    if isinstance(sample.family, Tweedie):
+        ranks = sample.centred_ranks
+        totals, squares, overall = summed(cells, ranks, 0)[:, None], float(ranks @ ranks), 0.0
+    else:
+        totals = sample.family.sums(cells, sample.y, np.ones(len(cells)), len(sizes))
+        squares, overall = len(cells), (totals.sum(axis=0) ** 2).sum() / len(cells)
+    within = squares - ((totals**2).sum(axis=1) / np.maximum(sizes, 1)).sum()
+    return float(1 - (within / freedom) / ((squares - overall) / (len(cells) - 1)))
+
+
+def _yes_or_no_questions(
+    column: Column, sample: Sample, likeness: Likeness
+) -> Iterator[tuple[str, Tally]]:
+    """What a column that was recorded afterwards would settle, each with the column's counts."""
+    tally, family = column.tally, sample.family
+    if isinstance(family, Tweedie):
+        if family.has_log_link:
+            sums = BINOMIAL.sums(column.codes, sample.strata, sample.frequencies, len(tally.counts))
+            weights = summed(sample.strata, sample.table_weights, 2)
+            per_row = weights / np.maximum(sums.sum(axis=0), 1)
+            yield "whether the outcome is 0", Tally(tally.values, sums, BINOMIAL, per_row)
+        return
+    # A measurement may well tell one class from the rest. Its being recorded at all should not.
+    if likeness != "close":
+        is_missing = np.arange(len(tally.counts)) == len(tally.values)
+        tally = tally.regrouped(np.array(["recorded"], dtype=object), is_missing.astype(np.int32))
+    for place in range(family.predictors):
+        sums = one_against_rest(tally.sums, place)
+        weights = one_against_rest(tally.sums * tally.weight_per_count, place).sum(axis=0)
+        per_count = weights / np.maximum(sums.sum(axis=0), 1e-300)
+        yield (
+            "one of the classes",
+            replace(tally, sums=sums, family=BINOMIAL, weight_per_count=per_count),
+        )
