@@ -66,7 +66,12 @@ def _gaps(query: Query, router: Router, points: Sequence[Sql]) -> list[_Gap]:
                 summed = total([points_of[name] for name in features])
                 above_baseline[number] = plus(dialect, summed, -reason.baseline)
                 text, baseline = reason.text, points_text(card, reason.baseline)
-        steps = fill("FLOOR(({}) * {})", router.choose(above_baseline), steps_to_harm)
+                places = reason.features
+        gap = router.choose(above_baseline)
+        if card.outcome.classes:  # all have the same features, so the points are read just once
+            baselines = [sum(each.features[at].baseline for at in places) for each in router.cards]
+            gap = fill("{} - {}", summed, router.constant(baselines))
+        steps = fill("FLOOR(({}) * {})", gap, steps_to_harm)
         whose = f"of {baseline}" if router.number is None else "on each card"
         title = f"against a baseline {whose}: {text}"
         column = query.add(step, steps, query.unused_name(f"gap_{features[0]}"), title)
