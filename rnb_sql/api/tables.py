@@ -4,7 +4,7 @@ import pandas as pd
 
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.describe import describe
-from rnb_sql.scoring.evidence import CARD_COLUMNS, card_rows, segment_column
+from rnb_sql.scoring.evidence import card_columns, card_rows
 
 
 def feature_table(card: Scorecard) -> pd.DataFrame:
@@ -14,4 +14,4 @@ def feature_table(card: Scorecard) -> pd.DataFrame:
 
 def level_table(card: Scorecard) -> pd.DataFrame:
     """A row for each level, as in the card view."""
-    return pd.DataFrame(card_rows(card), columns=[*CARD_COLUMNS, *segment_column(card)])
+    return pd.DataFrame(card_rows(card), columns=card_columns(card))

@@ -14,6 +14,7 @@ from rnb_sql.errors import RnbError
 from rnb_sql.messages import notes, progress
 from rnb_sql.options import option
 from rnb_sql.scorecard.card import Scorecard
+from rnb_sql.scoring.prediction_steps import exposure_of
 
 
 def may_mismatch(rows: int, unseen_values: int) -> bool:
@@ -52,7 +53,25 @@ def mismatches(card: Scorecard, table: Table) -> list[Mismatch]:
         opening = f"In the segment {part.segment}, " if part.segment else ""
         for mismatch in _mismatches(part, rows):
             findings.append(replace(mismatch, description=opening + mismatch.description))
-    return findings
+    return [*findings, *_without_exposure(card, table)]
+
+
+def _without_exposure(card: Scorecard, table: Table) -> list[Mismatch]:
+    """Only a note, since such rows still have a rate, and their prediction is plainly NULL."""
+    column = card.spec.exposure
+    if column is None:
+        return []
+    counting = f"SELECT COUNT(*), COUNT({exposure_of(table, column)})"
+    ((rows, exposed),) = table.engine.rows(
+        f"{counting} FROM {table.relation} {table.dialect.table_alias}t"
+    )
+    if rows == exposed:
+        return []
+    description = (
+        f"The exposure {column} is missing, negative or not a number in {rows - exposed:,} of "
+        f"{rows:,} rows, which have a rate but no prediction."
+    )
+    return [Mismatch(column, description, is_severe=False)]
 
 
 def _mismatches(part: Part, table: Table) -> list[Mismatch]:

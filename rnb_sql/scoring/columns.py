@@ -6,15 +6,14 @@ from dataclasses import dataclass
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.segments import SegmentedCard, feature_names
 from rnb_sql.scorecard.values import ColumnType
-from rnb_sql.scoring.predictions import PREDICTED, Predictions
+from rnb_sql.scoring.predictions import FIRST_PREDICTIONS, PREDICTED, Predictions
 from rnb_sql.scoring.reasons import REASON_COLUMNS
 from rnb_sql.sql.dialect import Dialect
 from rnb_sql.sql.names import Aliases
 from rnb_sql.sql.source import Source
 
 POINT_TOTALS = ["score", "evidence_for", "evidence_against"]
-TOTAL_COLUMNS = ["probability", *POINT_TOTALS]
-FIXED_COLUMNS = [*TOTAL_COLUMNS, *REASON_COLUMNS, "unseen", "model_version", "decision", "rule"]
+FIXED_COLUMNS = [*POINT_TOTALS, *REASON_COLUMNS, "unseen", "model_version", "decision", "rule"]
 TEXT_COLUMNS = [*REASON_COLUMNS, "model_version", "rule", "grade", "segment", PREDICTED]
 
 
@@ -70,7 +69,9 @@ def reserved_columns(card: Scorecard, dialect: Dialect) -> list[str]:
     """A table's own `grade` or `segment` keeps its name unless the model has grades or segments."""
     has = {"grade": bool(card.grades), "segment": isinstance(card, SegmentedCard)}
     optional = (name for name, is_present in has.items() if is_present)
-    return [*FIXED_COLUMNS, *optional, *Predictions.of(card, dialect).columns]
+    # A key must not pass for the first prediction of a later or an earlier model.
+    openings = ["probability"] if card.outcome.kind == "binary" else FIRST_PREDICTIONS
+    return [*openings, *Predictions.of(card, dialect).columns, *FIXED_COLUMNS, *optional]
 
 
 def needed_columns(card: Scorecard) -> list[str]:

@@ -1,6 +1,10 @@
 """The queries that itemize a model: each row's evidence, and the card of all levels."""
 
-from rnb_sql.scorecard.card import COUNTED, Scorecard, bin_count
+from msgspec.structs import asdict
+
+from rnb_sql.scorecard.card import COUNTED, Feature, Level, Scorecard, bin_count
+from rnb_sql.scorecard.classes import ClassesCard
+from rnb_sql.scorecard.readings import baselines, multiplier
 from rnb_sql.scorecard.segments import SegmentedCard, cards_of, feature_names
 from rnb_sql.scoring.class_steps import labelled_bin
 from rnb_sql.scoring.inputs import Inputs
@@ -23,39 +27,47 @@ LEVEL_FIGURES = (
     "weight",
     "points",
 )
-CARD_COLUMNS = ("feature", "level", *LEVEL_FIGURES)
+PERIOD_FEATURE = "(period)"  # in the card view, the rows of the baselines
+_Line = tuple[object, ...]
 _NO_BIN = Sql("-1")  # of a feature that is not on the row's card, so that it has no line
 
 
-def segment_column(card: Scorecard) -> list[str]:
-    """The column that the evidence and card views gain in a model with segments, or none."""
+def card_name_column(card: Scorecard) -> list[str]:
+    """The column that the evidence and card views gain in a model with several cards, or none."""
+    if isinstance(card, ClassesCard):
+        return ["class"]
     return ["segment"] if isinstance(card, SegmentedCard) else []
+
+
+def outcome_figures(card: Scorecard) -> list[str]:
+    """The columns that the card view gains for a count, an amount or a time to event."""
+    if card.outcome.kind == "time":
+        return ["total", "exposure", "baseline_hazard"]
+    if card.outcome.distribution == "normal":
+        return ["total", "exposure"]
+    return ["total", "exposure", "multiplier"] if card.outcome.distribution else []
+
+
+def card_columns(card: Scorecard) -> list[str]:
+    """The columns of `card_rows`."""
+    return ["feature", "level", *LEVEL_FIGURES, *outcome_figures(card), *card_name_column(card)]
 
 
 def evidence_id(card: Scorecard, dialect: Dialect, id: str) -> str:
     """What the key column is called in the evidence view."""
-    return Aliases(dialect, [*EVIDENCE_COLUMNS, *segment_column(card)]).claim_for_input(id)
+    return Aliases(dialect, [*EVIDENCE_COLUMNS, *card_name_column(card)]).claim_for_input(id)
 
 
 def evidence_query(card: Scorecard, source: Source, id: str) -> Sql:
-    """A row for each input row and each feature of its card."""
+    """A row for each input row and each feature of its card, or of every class's card."""
     source.require(card.binnings())
     inputs = Inputs(source, Aliases(source.dialect, ["row_id"]), cleans=True)
     key = inputs.read(source.ref(id), "row_key")
-    router, names = Router(card, inputs), feature_names(card)
-    features_by_card = [{each.name: each for each in subcard.features} for subcard in router.cards]
-    bins, lines = [], []
-    for number, name in enumerate(names, 1):
-        # A feature's bins are numbered on from one card to the next.
-        indexes, first_bin = [], 0
-        for features, its_inputs, segment in zip(features_by_card, router.inputs, _segments(card)):
-            feature = features.get(name)
-            indexes.append(labelled_bin(its_inputs, feature, first_bin) if feature else _NO_BIN)
-            if feature:
-                levels = enumerate(zip(feature.bin_labels(), feature.bin_points()), first_bin)
-                lines += [(number, index, name, *level, *segment) for index, level in levels]
-                first_bin += bin_count(feature.binnings)
-        bins.append(titled(source.dialect, name, router.choose(indexes)))
+    if isinstance(card, ClassesCard):
+        bins, lines = _lines_of_every_class(card, inputs)
+    else:
+        bins, lines = _lines_of_own_card(card, inputs)
+    names = feature_names(card)
     return render(
         source.dialect,
         "score/evidence",
@@ -63,9 +75,9 @@ def evidence_query(card: Scorecard, source: Source, id: str) -> Sql:
         inputs=inputs.columns,
         key=key,
         id=evidence_id(card, source.dialect, id),
-        bins=bins,
+        bins=[titled(source.dialect, name, index) for name, index in zip(names, bins)],
         names=names,
-        segment_column=segment_column(card),
+        card_name_column=card_name_column(card),
         lines=lines,
         inputs_comment=prose_comment(f"Step 2: {inputs_comment(card, source.dialect)}"),
         bins_comment=prose_comment(
@@ -74,39 +86,79 @@ def evidence_query(card: Scorecard, source: Source, id: str) -> Sql:
     )
 
 
-def _segments(card: Scorecard) -> list[tuple[str, ...]]:
-    """For each card, its value in the `segment_column`."""
-    return [(name,) for name in card.cards] if isinstance(card, SegmentedCard) else [()]
+def _lines_of_own_card(card: Scorecard, inputs: Inputs) -> tuple[list[Sql], list[_Line]]:
+    router = Router(card, inputs)
+    features_by_card = [{each.name: each for each in subcard.features} for subcard in router.cards]
+    bins, lines = [], []
+    for number, name in enumerate(feature_names(card), 1):
+        # A feature's bins are numbered on from one card to the next.
+        indexes, first_bin = [], 0
+        for features, its_inputs, segment in zip(features_by_card, router.inputs, _names(card)):
+            feature = features.get(name)
+            indexes.append(labelled_bin(its_inputs, feature, first_bin) if feature else _NO_BIN)
+            if feature:
+                lines += _lines(number, feature, first_bin, segment)
+                first_bin += bin_count(feature.binnings)
+        bins.append(router.choose(indexes))
+    return bins, lines
 
 
-def card_rows(card: Scorecard) -> list[tuple[object, ...]]:
-    """The `CARD_COLUMNS` of each level, and then any `segment_column`."""
-    cards = zip(cards_of(card), _segments(card))
-    return [(*row, *segment) for subcard, segment in cards for row in _level_rows(subcard)]
+def _lines_of_every_class(card: ClassesCard, inputs: Inputs) -> tuple[list[Sql], list[_Line]]:
+    """The classes share their bins, so one bin joins to a line of each."""
+    lines = []
+    for name, class_card in card.cards.items():
+        for number, feature in enumerate(class_card.features, 1):
+            lines += _lines(number, feature, 0, (name,))
+    return [labelled_bin(inputs, feature) for feature in card.first.features], lines
 
 
-def _level_rows(card: Scorecard) -> list[tuple[object, ...]]:
-    unknown = () if card.has_counts else COUNTED
-    return [
-        (
-            feature.name,
-            label,
-            *(None if name in unknown else getattr(level, name) for name in LEVEL_FIGURES),
-        )
-        for feature in card.features
-        for label, level in zip(feature.labels(), feature.levels)
+def _lines(number: int, feature: Feature, first_bin: int, card_name: _Line) -> list[_Line]:
+    levels = enumerate(zip(feature.bin_labels(), feature.bin_points()), first_bin)
+    return [(number, index, feature.name, *level, *card_name) for index, level in levels]
+
+
+def _names(card: Scorecard) -> list[tuple[str, ...]]:
+    """For each card, its value in the `card_name_column`."""
+    if isinstance(card, SegmentedCard | ClassesCard):
+        return [(name,) for name in card.cards]
+    return [()]
+
+
+def card_rows(card: Scorecard) -> list[_Line]:
+    """The `card_columns` of each level, and then of each period of a time to event."""
+    return [row for group in _row_groups(card) for row in group]
+
+
+def _row_groups(card: Scorecard) -> list[list[_Line]]:
+    """The rows of each feature, and of the periods."""
+    figures = [*LEVEL_FIGURES, *outcome_figures(card)]
+    groups = []
+    for subcard, card_name in zip(cards_of(card), _names(card)):
+        for feature in subcard.features:
+            levels = zip(feature.labels(), (_figures(subcard, each) for each in feature.levels))
+            groups.append(
+                [(feature.name, label, *map(of.get, figures), *card_name) for label, of in levels]
+            )
+    periods: list[_Line] = [
+        (PERIOD_FEATURE, name, *map({"points": points, "baseline_hazard": hazard}.get, figures))
+        for name, points, hazard in baselines(card)
     ]
+    return [*groups, periods]
+
+
+def _figures(card: Scorecard, level: Level) -> dict[str, object]:
+    figures = asdict(level) | {"multiplier": multiplier(card, level.points)}
+    return figures if card.has_counts else figures | dict.fromkeys(COUNTED)
 
 
 def card_query(card: Scorecard, dialect: Dialect) -> Sql:
     """A row for each level, with its place in its feature."""
     no_number = dialect.to_double("NULL")
-    features = (feature for subcard in cards_of(card) for feature in subcard.features)
-    places = (place for feature in features for place in range(1, len(feature.levels) + 1))
     rows = [
         [*(no_number if value is None else value for value in row), place]
-        for row, place in zip(card_rows(card), places)
+        for group in _row_groups(card)
+        for place, row in enumerate(group, 1)
     ]
-    names = [*CARD_COLUMNS, *segment_column(card), "level_order"]
+    names = [*card_columns(card), "level_order"]
     comment = prose_comment(", ".join(names))
     return render(dialect, "score/card", names=names, rows=rows, columns_comment=comment)

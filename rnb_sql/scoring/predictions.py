@@ -1,12 +1,15 @@
 """The columns in which a model gives its prediction. All code that names them asks here."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import takewhile
 
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.sql.dialect import Dialect
 from rnb_sql.sql.names import Aliases
 
 PREDICTED = "predicted"  # the likeliest class, as text
+FIRST_PREDICTIONS = ["probability", "prediction", PREDICTED]  # of each kind but a time to event
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,7 @@ class Predictions:
             *(f"probability_{name}" for name in outcome.classes),
             *(f"probability_by_{name}" for name in outcome.period_names),
         ]
-        return cls._with_probabilities(card, distinct_names(Aliases(dialect), dialect, wanted))
+        return cls._with_probabilities(card, _distinct_names(dialect, wanted))
 
     @classmethod
     def numbered(cls, card: Scorecard) -> "Predictions":
@@ -42,7 +45,7 @@ class Predictions:
     def _with_probabilities(cls, card: Scorecard, probabilities: list[str]) -> "Predictions":
         match card.outcome.kind:
             case "binary":
-                return cls(["probability"], "probability")
+                return BINARY
             case "classes":
                 return cls(probabilities, PREDICTED)
             case "time":
@@ -57,8 +60,21 @@ class Predictions:
         return [PREDICTED, *self.numbers] if self.headline == PREDICTED else self.numbers
 
 
-def distinct_names(aliases: Aliases, dialect: Dialect, wanted: list[str]) -> list[str]:
+BINARY = Predictions(["probability"], "probability")
+
+
+def held_predictions(columns: Iterable[str]) -> list[str]:
+    """The prediction columns among those of a view or a table of any model's scores."""
+    names = list(takewhile(lambda name: name.casefold() != "score", columns))
+    for first in (1, 0):  # after a key, or without one
+        if len(names) > first and names[first].casefold() in FIRST_PREDICTIONS:
+            return names[first:]
+    return [name for name in names if name.casefold().startswith("probability_by_")]
+
+
+def _distinct_names(dialect: Dialect, wanted: list[str]) -> list[str]:
     """A column name for each. One that must change never takes a name that another could keep."""
+    aliases = Aliases(dialect)
     claimed = {}
     seen = set()
     for name in wanted:

@@ -15,7 +15,7 @@ from rnb_sql.scoring.columns import TEXT_COLUMNS, ScoreColumns, needed_columns, 
 from rnb_sql.scoring.inputs import Inputs
 from rnb_sql.scoring.predictions import Predictions
 from rnb_sql.scoring.routing import Router
-from rnb_sql.sql.dialect import Sql, fill
+from rnb_sql.sql.dialect import Dialect, Sql, fill
 from rnb_sql.sql.names import Aliases
 from rnb_sql.sql.source import Source
 from rnb_sql.sql.steps import Query, Step
@@ -178,9 +178,26 @@ def disagreements_query(
         source.dialect,
         "score/disagreements",
         scores=scores.select([*scores.kept, *_named(actual)]),
-        compared=[(name, value, wanted[expected[name]]) for name, value in actual.items()],
+        compared=[
+            _comparison(card, source.dialect, name, value, wanted[expected[name]])
+            for name, value in actual.items()
+        ],
         text_columns=TEXT_COLUMNS,
     )
+
+
+def _comparison(
+    card: Scorecard, dialect: Dialect, name: str, actual: Sql, expected: Sql
+) -> tuple[str, Sql, Sql, Sql]:
+    """A column's name, its two values, and how far apart they may be if they are numbers."""
+    tolerance = dialect.literal(1e-12 if name.startswith("probability") else 1e-8)
+    if name == "prediction":  # which is NULL without an exposure
+        actual, expected = (fill("COALESCE({}, -1)", each) for each in (actual, expected))
+    if name in ("prediction", "rate", "score") and card.outcome.distribution == "normal":
+        tolerance = dialect.literal(1e-10 * card.scale.factor)
+    elif name in ("prediction", "rate"):
+        tolerance = fill("{} * ABS({})", dialect.literal(1e-10), expected)
+    return name, actual, expected, tolerance
 
 
 def _named(columns: Mapping[str, Sql]) -> Named:

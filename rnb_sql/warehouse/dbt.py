@@ -119,9 +119,14 @@ def _column(view: View, name: str) -> dict[str, object]:
     # dbt 1.7 ignores the newer key, data_tests, while later versions read both.
     if view.kind == "scores" and name == view.key:
         entry["tests"] = ["not_null", "unique"]
-    elif name in ("probability", "points"):
+    elif name in ("points", _never_null(view)):
         entry["tests"] = ["not_null"]
     return entry
+
+
+def _never_null(view: View) -> str:
+    """One prediction column. With an exposure, `prediction` is NULL where that is missing."""
+    return "rate" if "rate" in view.predictions.numbers else view.predictions.headline
 
 
 def _inert(text: str) -> str:

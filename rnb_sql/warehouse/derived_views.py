@@ -6,17 +6,17 @@ from rnb_sql.engines.engine import Engine
 from rnb_sql.errors import QueryError, RnbError
 from rnb_sql.messages import notes
 from rnb_sql.options import option
+from rnb_sql.scoring.predictions import held_predictions
 from rnb_sql.sql.dialect import Sql, fill
-from rnb_sql.sql.names import TableName
+from rnb_sql.sql.names import Aliases, TableName
 from rnb_sql.sql.templates import render, subquery
-from rnb_sql.warehouse.fixed_columns import COLUMNS, fixed_value, typed
+from rnb_sql.warehouse.fixed_columns import fixed_columns, fixed_value, typed
 from rnb_sql.warehouse.naming import optional_name
 from rnb_sql.warehouse.ownership import is_our_view
 from rnb_sql.warehouse.views import View
 
 CHALLENGER = "_challenger"
 _COMPARED = {
-    "probability": "The {}'s probability of the outcome.",
     "score": "The {}'s score.",
     "decision": "1 if the {} selects the row, 0 if not, and NULL if it has no threshold.",
     "model_version": "The hash of the {}.",
@@ -68,7 +68,7 @@ def _stable_view(scores: View) -> DerivedView:
         raise RnbError(f"{name} needs a key column. Name one with {option('id')}.")
     columns = [(fill("s.{}", dialect.identifier(scores.key)), scores.key)]
     meanings = {scores.key: scores.columns[scores.key]}
-    for column in COLUMNS:
+    for column in fixed_columns(scores):
         alias = f"rnb_{column}" if column == scores.key.casefold() else column  # only a grade
         columns.append((fixed_value(scores, column), alias))
         meanings[alias] = f"The {column} in {scores.name}, or NULL if the model has none."
@@ -100,13 +100,20 @@ def _comparison_view(engine: Engine, scores: View) -> DerivedView:
             f"so nothing was changed. Give both the same {option('id')}, or end the trial by "
             f"dropping {name}."
         )
+    predictions = {side: held_predictions(names) for side, names in columns_of.items()}
+    compared: dict[str, str] = {}  # each prediction of either model, by its name in lower case
+    for held in (*predictions["champion"], *predictions["challenger"]):
+        compared.setdefault(held.casefold(), held)
+    aliases = Aliases(dialect, [scores.key])
     columns, meanings = [], {scores.key: "The row's key."}
-    for column, meaning in _COMPARED.items():
+    for column in (*compared, *_COMPARED):
         for side in sides:
-            is_given = column in map(str.casefold, columns_of[side])
-            value = fill("{}.{}", side, dialect.identifier(column)) if is_given else Sql("NULL")
-            columns.append((typed(dialect, column, value), f"{side}_{column}"))
-            meanings[f"{side}_{column}"] = meaning.format(side)
+            given = columns_of[side] if column in _COMPARED else predictions[side]
+            spelling = next((name for name in given if name.casefold() == column), None)
+            value = fill("{}.{}", side, dialect.identifier(spelling)) if spelling else Sql("NULL")
+            alias = aliases.claim(f"{side}_{compared.get(column, column)}")
+            columns.append((typed(dialect, column, value), alias))
+            meanings[alias] = _comparison_meaning(side, column)
 
     def over(relations: dict[str, Sql]) -> Sql:
         return render(dialect, "warehouse/comparison", **relations, key=scores.key, columns=columns)
@@ -116,3 +123,11 @@ def _comparison_view(engine: Engine, scores: View) -> DerivedView:
     description = "Each row under the champion and under the challenger."
     view = View("comparison", name, over(views), description, meanings)
     return DerivedView(view, over(views | inlined))
+
+
+def _comparison_meaning(side: str, column: str) -> str:
+    if column == "probability":
+        return f"The {side}'s probability of the outcome."
+    if column in _COMPARED:
+        return _COMPARED[column].format(side)
+    return f"The {side}'s {column}, or NULL if it has none."

@@ -8,12 +8,14 @@ from itertools import pairwise
 from rnb_sql.engines.table import Table
 from rnb_sql.errors import QueryError
 from rnb_sql.scoring.columns import FIXED_COLUMNS
+from rnb_sql.scoring.predictions import held_predictions
 from rnb_sql.sql.names import TableName
 from rnb_sql.warehouse.views import View
 
 _OPTIONAL = {"decision", "rule"}  # names that a user might well choose for a table that lacks them
-_ALWAYS = set(FIXED_COLUMNS) - _OPTIONAL
+_ALWAYS = {"probability", *FIXED_COLUMNS} - _OPTIONAL
 _BEFORE_GRADE = {"model_version", *_OPTIONAL}
+_PREDICTION = re.compile(r"predicted|prediction|rate|probability_.*", re.DOTALL)
 # Each of our views defines one of these steps.
 _OUR_STEP = re.compile(r"\brnb_(inputs|card|stable|comparison|deployments)\W? +AS\b", re.IGNORECASE)
 
@@ -58,7 +60,8 @@ def _created_by_us(columns: list[str], source: Table, scores: View) -> set[str]:
     was_kept = {column for column in columns if _is_alias_in(definition, column)}
     after_the_policy = {column for before, column in pairwise(columns) if before in _BEFORE_GRADE}
     grade = after_the_policy & {"grade"}
-    return set(columns) & (_OPTIONAL | points | grade | can_be_kept | was_kept)
+    predictions = {name for name in held_predictions(columns) if _PREDICTION.fullmatch(name)}
+    return set(columns) & (_OPTIONAL | predictions | points | grade | can_be_kept | was_kept)
 
 
 def _is_alias_in(definition: str, column: str) -> bool:

@@ -17,6 +17,13 @@ from rnb_sql.warehouse.views import View
 
 WRITTEN_BY = "Written by rnb-sql"
 _OPENING_BYTES = 1_000  # room for the header and CREATE VIEW
+_PREDICTS = {
+    "binary": "the probability of",
+    "classes": "the probability of each class of",
+    "count": "the expected",
+    "amount": "the expected",
+    "time": "the probability by each period of",
+}
 
 
 def script(
@@ -44,7 +51,7 @@ def header(card: Scorecard, command: Command, dialect: Dialect) -> str:
     """The comment that says which model this is, and how to make the script again."""
     segments = f", with a card for each {card.spec.segment}" if card.spec.segment else ""
     title = (
-        f"Model {model_version(card)}: the probability of {card.spec.target}, "
+        f"Model {model_version(card)}: {_PREDICTS[card.outcome.kind]} {card.spec.target}, "
         f"from {len(feature_names(card))} features{segments}."
     )
     lines = [

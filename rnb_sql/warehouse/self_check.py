@@ -7,7 +7,7 @@ from rnb_sql.engines.duck import DuckEngine
 from rnb_sql.scorecard.binning import Binning
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.rules import Condition
-from rnb_sql.scorecard.segments import SegmentedCard
+from rnb_sql.scorecard.segments import SegmentedCard, cards_of
 from rnb_sql.scorecard.values import (
     NUMERIC,
     bare_code,
@@ -16,7 +16,9 @@ from rnb_sql.scorecard.values import (
     parse_boolean,
     parse_number,
 )
+from rnb_sql.scoring.columns import TEXT_COLUMNS
 from rnb_sql.scoring.conditions import condition_binning
+from rnb_sql.scoring.predictions import Predictions
 from rnb_sql.scoring.reasons import REASON_COLUMNS
 from rnb_sql.scoring.scores import disagreements_query, scores_query
 from rnb_sql.sql.dialect import Dialect, Sql, fill
@@ -26,16 +28,8 @@ from rnb_sql.sql.templates import render
 from rnb_sql.sql.wrapping import wrapped
 from rnb_sql.warehouse.script import check_size
 
-_COMPARED = [
-    "probability",
-    "score",
-    "unseen",
-    "decision",
-    *REASON_COLUMNS,
-    "rule",
-    "grade",
-    "segment",
-]
+_COMPARED = ["score", "unseen", "decision", *REASON_COLUMNS, "rule", "grade", "segment"]
+_EXPOSURES = [1.0, 0.25, 2.5, None, 0.0, -1.0]
 Cases = dict[str, list[object]]
 
 
@@ -47,20 +41,25 @@ def self_check_query(card: Scorecard, dialect: Dialect) -> Sql:
     if isinstance(card, SegmentedCard):
         cases = _rows_of_each_segment(card, binnings)
     else:
-        cases = _made_up_rows(card, binnings)
+        cases = _made_up_rows(cards_of(card)[0], binnings)  # classes share their levels
+    size = len(next(iter(cases.values())))
+    if card.spec.exposure and card.spec.exposure not in cases:
+        binnings[card.spec.exposure] = Binning(card.spec.exposure, "number", ())
+        cases[card.spec.exposure] = list(islice(cycle(_EXPOSURES), size))
     aliases = Aliases(dialect, cases)
     number = aliases.claim("case_number")
-    cases[number] = list(range(1, len(next(iter(cases.values()))) + 1))
+    cases[number] = list(range(1, size + 1))
     with closing(DuckEngine.open()) as local:
         query = scores_query(card, _source(local.dialect, cases, binnings), number)
         names = list(local.columns(fill("({})", query)))
         scored = dict(zip(names, zip(*sorted(local.rows(query)))))
-    expected = {name: aliases.claim(f"expected_{name}") for name in _COMPARED if name in scored}
-    no_text = _null_like("x", dialect)
-    cases |= {
-        alias: [no_text if value is None else value for value in scored[name]]
-        for name, alias in expected.items()
-    }
+    # This dialect may name a class's column otherwise than DuckDB does.
+    predictions = (Predictions.of(card, each).columns for each in (dialect, local.dialect))
+    compared = dict(zip(*predictions)) | {name: name for name in _COMPARED if name in scored}
+    expected = {name: aliases.claim(f"expected_{name}") for name in compared}
+    for name, local_name in compared.items():
+        null = _null_like("x" if name in TEXT_COLUMNS else 0.0, dialect)
+        cases[expected[name]] = [null if value is None else value for value in scored[local_name]]
     check = wrapped(
         dialect, disagreements_query(card, _source(dialect, cases, binnings), number, expected)
     )

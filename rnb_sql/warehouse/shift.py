@@ -1,30 +1,37 @@
 """How far a new model would move the scores that a view gives now."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from rnb_sql import display
 from rnb_sql.engines.engine import Engine
-from rnb_sql.errors import QueryError
+from rnb_sql.errors import QueryError, listing
 from rnb_sql.messages import progress
+from rnb_sql.scoring.predictions import PREDICTED, held_predictions
+from rnb_sql.sql.dialect import Dialect, Sql, fill
+from rnb_sql.sql.expressions import case, chunks
 from rnb_sql.sql.names import TableName
 from rnb_sql.sql.templates import render, subquery
 from rnb_sql.warehouse.checksum import is_as_deployed
+from rnb_sql.warehouse.moves import MIN_SELECTED, SIZE, Means, large_move, mean_problems
 from rnb_sql.warehouse.views import View
-
-MAX_RATIO = 2
-MIN_ROWS = 20  # the mean of fewer rows can double between two good models
-MIN_SELECTED = 5  # so that one selected row becoming two does not stop a job
 
 
 @dataclass(frozen=True)
 class Figures:
-    """One model on the rows that were compared."""
+    """One model on the rows that were compared.
+
+    `means` has the mean of each prediction column that was compared. Only a yes or no outcome has
+    a `mean_probability`.
+    """
 
     model_version: str
     rows: int
-    mean_probability: float
+    mean_probability: float | None
     selected: int | None  # None without a threshold
     selection_rate: float | None
+    means: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -47,11 +54,16 @@ class Shift:
         rows = f"{new.rows:,}" if old.rows == new.rows else f"{old.rows:,} and {new.rows:,}"
         lines = [
             f"From model {old.model_version} in {self.view} to {new.model_version} ({rows} rows):",
-            f"mean probability: {old.mean_probability:.4g} to {new.mean_probability:.4g}",
+            *(
+                f"mean {display.printable(name)}: {old.means[name]:.4g} to {mean:.4g}"
+                for name, mean in new.means.items()
+            ),
         ]
         if old.selected is not None or new.selected is not None:
             lines.append(f"selected: {_selection(old)} to {_selection(new)}")
-        if self.decisions_changed is not None:
+        if self.decisions_changed is not None and self.newly_selected is None:
+            lines.append(f"rows whose predicted class changes: {self.decisions_changed:,}")
+        elif self.decisions_changed is not None:
             lines.append(
                 f"decisions that change: {self.decisions_changed:,} ({self.newly_selected:,} "
                 f"newly selected, {self.no_longer_selected:,} no longer)"
@@ -61,10 +73,8 @@ class Shift:
 
 class _Sums(NamedTuple):
     old_rows: float = 0
-    old_probability: float = 0
     old_selected: float = 0
     new_rows: float = 0
-    new_probability: float = 0
     new_selected: float = 0
     repeated_keys: float = 0
     newly_selected: float = 0
@@ -96,24 +106,32 @@ def _can_be_planned(engine: Engine, view: TableName) -> bool:
 
 
 def _measured(engine: Engine, old: TableName, new: View, version: str) -> Shift | None:
-    old_columns = {name.casefold() for name in engine.types(old.sql)}
+    old_columns = [name.casefold() for name in engine.types(old.sql)]
     old_version = held_version(engine, old)
     if old_version is None:
         return Shift(str(old), notes=(f"{old} has no rows, so nothing was compared.",))
+    old_predictions = held_predictions(old_columns)
+    given = [name.casefold() for name in new.predictions.columns]
+    if lost := [name for name in old_predictions if name not in given]:
+        return Shift(str(old), problems=(f"It does not give {listing(lost, 4)}, as {old} does.",))
+
     key = _shared_key(engine, old, new)
+    figures = _averaged(engine.dialect, new, old_predictions)
     old_decides, new_decides = "decision" in old_columns, "decision" in new.columns
     query = render(
         engine.dialect,
         "warehouse/shift",
         old=old.sql,
         new=subquery(new.query),
-        old_decides=old_decides,
-        new_decides=new_decides,
+        old_decision=_decision(engine.dialect, new.classes, old_decides),
+        new_decision=_decision(engine.dialect, new.classes, new_decides),
+        figures=list(figures.values()),
         key=key,
     )
-    sums_by_overlap = {in_both: _Sums(*map(float, sums)) for in_both, *sums in engine.rows(query)}
-    shared = sums_by_overlap.get(1, _Sums())
-    whole = _Sums(*map(sum, zip(shared, sums_by_overlap.get(0, _Sums()))))
+    by_overlap = {row[0]: [float(each or 0) for each in row[1:]] for row in engine.rows(query)}
+    of_whole = [sum(column) for column in zip(*by_overlap.values())]
+    counted = len(_Sums._fields)
+    whole, shared = _Sums(*of_whole[:counted]), _Sums(*by_overlap.get(1, [])[:counted])
     if whole.old_rows and not whole.new_rows and old_version != version:
         problem = f"It has no rows to score, where {old} has {int(whole.old_rows):,}."
         return Shift(str(old), problems=(problem,))
@@ -123,21 +141,52 @@ def _measured(engine: Engine, old: TableName, new: View, version: str) -> Shift 
     # The rows that both score isolate the model's effect, unless they are a mere few.
     mostly_shared = key is not None and 2 * shared.new_rows >= min(whole.old_rows, whole.new_rows)
     sums = shared if mostly_shared else whole
-    before = _figures(
-        old_version, sums.old_rows, sums.old_probability, sums.old_selected, old_decides
-    )
-    after = _figures(version, sums.new_rows, sums.new_probability, sums.new_selected, new_decides)
+    old_means, new_means = _means(figures, (by_overlap[1] if mostly_shared else of_whole)[counted:])
+    before = _figures(old_version, sums.old_rows, old_means, sums.old_selected, old_decides)
+    after = _figures(version, sums.new_rows, new_means, sums.new_selected, new_decides)
     shift = Shift(str(old), before, after)
     # One model on other rows is drift, which is not for a deployment to judge.
     if old_version != version or mostly_shared or whole.old_rows == whole.new_rows:
-        shift = replace(shift, problems=tuple(_problems(before, after)))
-    if not (old_decides and new_decides):
+        moves = mean_problems(old_means, new_means, min(before.rows, after.rows))
+        shift = replace(shift, problems=(*_selection_problems(before, after), *moves))
+    if not (old_decides and new_decides) and not new.classes:
         return shift
     if not mostly_shared or sums.repeated_keys:
         reason = "The rows cannot be paired by a unique key, so changed decisions are not counted."
         return replace(shift, notes=(reason,))
     up, down = int(sums.newly_selected), int(sums.no_longer_selected)
+    if new.classes:
+        return replace(shift, decisions_changed=up + down)
     return replace(shift, decisions_changed=up + down, newly_selected=up, no_longer_selected=down)
+
+
+def _averaged(dialect: Dialect, new: View, old_predictions: Sequence[str]) -> dict[str, Sql]:
+    """The figures over `v` whose means are compared. Of many periods, a few are enough."""
+    names = [name for name in new.predictions.numbers if name.casefold() in old_predictions]
+    if not new.classes and len(names) > 3:
+        names = [names[0], names[len(names) // 2], names[-1]]
+    figures = {name: fill("v.{}", dialect.identifier(name)) for name in names}
+    if "prediction" in figures:
+        figures[SIZE] = fill("ABS({})", figures.get("rate", figures["prediction"]))
+    return figures
+
+
+def _decision(dialect: Dialect, classes: Sequence[str], decides: bool) -> Sql:
+    """Over `v`, as a whole number: the decision, the place of the predicted class, or else 0."""
+    if not classes:
+        return fill("v.{}", dialect.identifier("decision")) if decides else Sql("0")
+    predicted = dialect.exact_text(dialect.to_text(f"v.{dialect.identifier(PREDICTED)}"))
+    places = [(dialect.exact_literal(name), Sql(place)) for place, name in enumerate(classes, 1)]
+    return case(places, Sql("0"), predicted)
+
+
+def _means(names: Iterable[str], sums: Sequence[float]) -> tuple[Means, Means]:
+    """On the old side and the new. A figure is left out if either side has it for no row."""
+    old, new = {}, {}
+    for name, (old_sum, old_count, new_sum, new_count) in zip(names, chunks(sums, 4)):
+        if old_count and new_count:
+            old[name], new[name] = old_sum / old_count, new_sum / new_count
+    return old, new
 
 
 def held_version(engine: Engine, name: TableName) -> str | None:
@@ -156,20 +205,20 @@ def _shared_key(engine: Engine, old: TableName, new: View) -> str | None:
     return new.key if (old_key.casefold(), old_type) == (new.key.casefold(), new_type) else None
 
 
-def _figures(
-    version: str, rows: float, probability: float, selected: float, decides: bool
-) -> Figures:
+def _figures(version: str, rows: float, means: Means, selected: float, decides: bool) -> Figures:
+    shown = {name: mean for name, mean in means.items() if name != SIZE}
+    figures = Figures(version, int(rows), means.get("probability"), None, None, shown)
     if not decides:
-        return Figures(version, int(rows), probability / rows, None, None)
-    return Figures(version, int(rows), probability / rows, int(selected), selected / rows)
+        return figures
+    return replace(figures, selected=int(selected), selection_rate=selected / rows)
 
 
-def _problems(old: Figures, new: Figures) -> list[str]:
+def _selection_problems(old: Figures, new: Figures) -> list[str]:
     problems = []
     rows = min(old.rows, new.rows)
     if old.selection_rate is not None and new.selection_rate is not None:
         moved_rows = round(abs(new.selection_rate - old.selection_rate) * rows)
-        move = _large_move(old.selection_rate, new.selection_rate)
+        move = large_move(old.selection_rate, new.selection_rate)
         if move and moved_rows >= MIN_SELECTED:
             problems.append(
                 f"The selection rate would {move}, "
@@ -180,20 +229,7 @@ def _problems(old: Figures, new: Figures) -> list[str]:
             f"It has no threshold, so it would select no one, where {old.selected:,} "
             "are selected now."
         )
-    if (move := _large_move(old.mean_probability, new.mean_probability)) and rows >= MIN_ROWS:
-        problems.append(
-            f"The mean probability would {move}, "
-            f"from {old.mean_probability:.4g} to {new.mean_probability:.4g}."
-        )
     return problems
-
-
-def _large_move(old: float, new: float) -> str | None:
-    if new > old and new >= MAX_RATIO * old:
-        return "at least double"
-    if old > new and old >= MAX_RATIO * new:
-        return "fall by half or more"
-    return None
 
 
 def _selection(figures: Figures) -> str:

@@ -17,7 +17,7 @@ from rnb_sql.sql.dialect import Sql, fill
 from rnb_sql.sql.names import TableName
 from rnb_sql.sql.templates import render, subquery
 from rnb_sql.warehouse.change import Action, Change
-from rnb_sql.warehouse.fixed_columns import COLUMNS, fixed_value
+from rnb_sql.warehouse.fixed_columns import fixed_columns, fixed_value
 from rnb_sql.warehouse.naming import label
 from rnb_sql.warehouse.ownership import users_columns
 from rnb_sql.warehouse.views import View
@@ -239,9 +239,10 @@ class History(StoredScores):
     def _values(self) -> list[tuple[Sql, str]]:
         grade, deployment = self._later_columns
         marker = render(self.name.dialect, "warehouse/any_text", value=self.deployment)
+        names = [name for name in fixed_columns(self.scores) if name != "grade"]
         return [
             self._copied(self.scores.key),
-            *((fixed_value(self.scores, name), name) for name in COLUMNS if name != "grade"),
+            *((fixed_value(self.scores, name), name) for name in names),
             (fixed_value(self.scores, "grade"), grade),
             (marker, deployment),
         ]
@@ -275,8 +276,17 @@ class History(StoredScores):
         rows = count_unique_keys(self.engine, self.scores, "A history")
         if self.exists():
             self._check_it_is_not_the_source()
+            self._check_it_holds_the_predictions()
             if rows:  # some drivers tell a type only from values
                 self._check_same_key()
+
+    def _check_it_holds_the_predictions(self) -> None:
+        held, wanted = self._held_columns(), self.scores.predictions.columns
+        if absent := [name for name in wanted if name.casefold() not in held]:
+            raise self._refusal(
+                f"was begun by a model that did not give {listing(absent, 4)}",
+                f"Begin another {option('history')} for this one.",
+            )
 
     def _check_same_key(self) -> None:
         relations = (self.name.sql, subquery(self.scores.query))

@@ -26,9 +26,8 @@ from rnb_sql.warehouse.versions import disagreements, stale_scores
 from rnb_sql.warehouse.views import View
 
 _POINTS = 1e-8
-_TOLERANCES = {"probability": 1e-12} | dict.fromkeys(
-    ("score", "evidence_for", "evidence_against", *LEVEL_FIGURES), _POINTS
-)
+_PROBABILITY = 1e-12
+_FIGURES = ("score", "evidence_for", "evidence_against", *LEVEL_FIGURES)
 
 
 @dataclass(frozen=True)
@@ -179,7 +178,8 @@ def _read_through(table: Table, view: View) -> None:
 
 def _explained(table: Table, view: View, difference: str) -> str | None:
     """A version follows only a row's numbers, so a view with the right one can be out of date."""
-    if view.kind == "card" and not _difference(table, _only(view, EVIDENCE_COLUMNS)):
+    of_evidence = [name for name in view.columns if name in (*EVIDENCE_COLUMNS, "class")]
+    if view.kind == "card" and not _difference(table, _only(view, of_evidence)):
         return (
             f"{view.name} has this model's points, but the training figures of another fit. "
             "Deploy again."
@@ -203,7 +203,10 @@ def _only(view: View, columns: Sequence[str]) -> View:
 def _difference(table: Table, view: View) -> str | None:
     _, *others = view.columns
     points = [name for name in others if name.startswith("points_")]
-    tolerances = {name: _TOLERANCES[name] for name in others if name in _TOLERANCES}
+    tolerances = {name: _POINTS for name in others if name in _FIGURES}
+    for name in view.predictions.numbers:
+        if name in others:
+            tolerances[name] = _PROBABILITY if name.startswith("probability") else _POINTS
     # A row for each key and feature is too many to hold, and the scores have the points by key.
     keys = [
         name
