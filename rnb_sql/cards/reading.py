@@ -7,6 +7,7 @@ from typing import Any
 
 from rnb_sql.cards.draft import CardError, Draft
 from rnb_sql.cards.grid import MAX_BYTES, Row, csv_rows, no_headings, under_headings, workbook_rows
+from rnb_sql.cards.listing import is_of_listing
 from rnb_sql.cards.optbinning import is_fitted_scorecard, read_fitted, read_optbinning
 from rnb_sql.cards.peers import Hints
 from rnb_sql.cards.pmml.reading import read_pmml
@@ -73,6 +74,12 @@ def _frame_rows(card: Any) -> list[Row]:
 def _from_rows(rows: list[Row], format: str, hints: Hints) -> Draft:
     if not any("variable" in row.cells for row in rows):
         _refuse_hints(hints)
+        if any(map(is_of_listing, rows)):
+            raise CardError(
+                None,
+                "it is the card of classes, a count, an amount or a time to event, and only one "
+                "of a yes or no outcome can be imported. Keep the model file.",
+            )
         return read_table(rows, format)
     if any(row["variable"] == BASE_POINTS for row in rows):
         _refuse_hints(Hints({}, hints.initial_score, hints.printed_cuts))

@@ -1,7 +1,7 @@
 """A card as an Excel workbook: its points, its settings, and a page about it."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -18,6 +18,7 @@ _HOW_TO_EDIT = (
     "The columns rows and outcome_rate describe the model as it was exported, and do not follow "
     "an edit. Leave the column exported as it is: it is how an edit is recognised.",
 )
+_ONLY_TO_READ = "This card is for reading. Only a card of a yes or no outcome can be imported."
 _WIDEST = 70  # characters
 _TEXT = {"num_format": "@", "valign": "top"}  # so that what is typed there stays text too
 _QUIET = {"font_color": "#6b7280"}
@@ -36,16 +37,35 @@ def workbook_bytes(
         "value": {**_TEXT, "text_wrap": True},
         "exported": {**_TEXT, **_QUIET, "indent": 1},
     }
+    tables = {"Points": (LEVEL_HEADINGS, levels), "Settings": (SETTING_HEADINGS, settings)}
+    return _book_bytes(tables, styles, [*about, "", *_HOW_TO_EDIT])
+
+
+def listing_workbook_bytes(
+    headings: Sequence[str], rows: Sequence[Cells], about: Sequence[str]
+) -> bytes:
+    """A card that is only to be read."""
+    formats = {"rows": "#,##0", "multiplier": "0.000", "baseline_hazard": "0.00%"}
+    formats |= dict.fromkeys(("points", "total", "exposure"), "General")
+    styles = {name: {"num_format": format, "align": "right"} for name, format in formats.items()}
+    return _book_bytes({"Points": (headings, rows)}, styles, [*about, "", _ONLY_TO_READ])
+
+
+def _book_bytes(
+    tables: Mapping[str, tuple[Sequence[str], Sequence[Cells]]],
+    styles: dict[str, dict[str, Any]],
+    about: Sequence[str],
+) -> bytes:
     content = io.BytesIO()
     with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
         book.set_properties({"title": "Scorecard", "created": _CREATED})
-        _add_table(book, "Points", LEVEL_HEADINGS, levels, styles)
-        _add_table(book, "Settings", SETTING_HEADINGS, settings, styles)
+        for name, (headings, rows) in tables.items():
+            _add_table(book, name, headings, rows, styles)
         sheet = book.add_worksheet("About")
         sheet.hide_gridlines(2)
         sheet.fit_to_pages(1, 0)
         sheet.set_column(0, 0, 110, book.add_format({"text_wrap": True, "valign": "top"}))
-        for number, line in enumerate([*about, "", *_HOW_TO_EDIT]):
+        for number, line in enumerate(about):
             sheet.write_string(number, 0, line[:MAX_CELL])
     return content.getvalue()
 

@@ -10,6 +10,7 @@ from rnb_sql.atomic import StrPath
 from rnb_sql.cards.assembly import assemble, exported_spec
 from rnb_sql.cards.draft import CardError, Draft
 from rnb_sql.cards.grid import MAX_BYTES, csv_rows
+from rnb_sql.cards.listing import listing_headings, listing_rows
 from rnb_sql.cards.pmml.reading import read_pmml
 from rnb_sql.cards.pmml.writing import pmml_bytes
 from rnb_sql.cards.table import (
@@ -21,7 +22,7 @@ from rnb_sql.cards.table import (
     read_table,
     setting_rows,
 )
-from rnb_sql.cards.workbook import workbook_bytes
+from rnb_sql.cards.workbook import listing_workbook_bytes, workbook_bytes
 from rnb_sql.errors import RnbError, did_you_mean
 from rnb_sql.options import option
 from rnb_sql.scorecard.card import Scorecard
@@ -48,8 +49,10 @@ def card_format(path: StrPath, format: str | None) -> str:
 
 def card_bytes(card: Scorecard, format: str, about: Sequence[str]) -> bytes:
     """The file's content. `about` has the sentences that describe the model."""
+    if card.outcome.kind != "binary":
+        return _listing_bytes(card, format, about)
     levels, settings = level_rows(card), setting_rows(card)
-    content = _csv_bytes([*levels, *settings])
+    content = _csv_bytes([*LEVEL_HEADINGS, *SETTING_HEADINGS], [*levels, *settings])
     _check_round_trip(card, lambda: read_table(csv_rows(content), ""))
     if format == "pmml":
         content = pmml_bytes(card, about)
@@ -63,9 +66,19 @@ def card_bytes(card: Scorecard, format: str, about: Sequence[str]) -> bytes:
     return content
 
 
-def _csv_bytes(rows: Sequence[Cells]) -> bytes:
+def _listing_bytes(card: Scorecard, format: str, about: Sequence[str]) -> bytes:
+    if format == "pmml":
+        card.require_binary("PMML")
+    headings, rows = listing_headings(card), listing_rows(card)
+    check_cells(rows)
+    if format == "xlsx":
+        return listing_workbook_bytes(headings, rows, about)
+    return _csv_bytes(headings, rows)
+
+
+def _csv_bytes(headings: Sequence[str], rows: Sequence[Cells]) -> bytes:
     text = io.StringIO()
-    writer = csv.DictWriter(text, list(dict.fromkeys([*LEVEL_HEADINGS, *SETTING_HEADINGS])))
+    writer = csv.DictWriter(text, list(dict.fromkeys(headings)))
     writer.writeheader()
     for row in rows:
         numbers = {key: number_text(cell) for key, cell in row.items() if isinstance(cell, float)}

@@ -8,7 +8,9 @@ from msgspec.structs import replace
 
 from rnb_sql.scorecard.binning import Binning
 from rnb_sql.scorecard.card import COUNTED, Feature, Level, Scorecard
+from rnb_sql.scorecard.classes import ClassesCard
 from rnb_sql.scorecard.history import Remedies
+from rnb_sql.scorecard.readings import base_prediction, baselines, has_multipliers, multiplier
 from rnb_sql.scorecard.segments import POOLED, SegmentedCard, cards_of
 from rnb_sql.scorecard.spec import MIN_PEOPLE, ColumnSpec, SideSpec, Spec
 from rnb_sql.scorecard.values import day, parse_number
@@ -23,7 +25,9 @@ def describe(card: Scorecard) -> dict[str, Any]:
     """A figure that the model does not have is None."""
     if isinstance(card, SegmentedCard):
         return _with_segments(card)
-    features = [_feature(feature) for feature in card.features]
+    if isinstance(card, ClassesCard):
+        return _with_classes(card)
+    features = [_feature(card, feature) for feature in card.features]
     training = {**msgspec.to_builtins(card.training), "steps": list(card.training.steps)}
     if not card.has_counts:
         training |= dict.fromkeys(_COUNTED_IN_TRAINING)
@@ -40,13 +44,24 @@ def describe(card: Scorecard) -> dict[str, Any]:
         "features": features,
         **msgspec.to_builtins({"scale": card.scale, "spec": card.spec}),
         "training": training,
+        **_of_outcome(card),
     }
+
+
+def _of_outcome(card: Scorecard) -> dict[str, Any]:
+    """What only a count, an amount or a time to event has."""
+    if card.outcome.distribution:
+        return {"distribution": card.outcome.distribution, "base": base_prediction(card)}
+    if card.outcome.periods:
+        return {"periods": [baseline._asdict() for baseline in baselines(card)]}
+    return {}
 
 
 def spec_with_bins(card: Scorecard) -> Spec:
     """The model's spec, with its features and their bins written out."""
     if isinstance(card, SegmentedCard):
         return card.spec
+    card = cards_of(card)[0]  # classes share their spec and their bins
     binnings = card.binnings()
     columns = {name: _pinned(card, binning) for name, binning in binnings.items()}
     crossed = [feature.binnings for feature in card.features if len(feature.binnings) > 1]
@@ -125,7 +140,28 @@ def _with_segments(card: SegmentedCard) -> dict[str, Any]:
     }
 
 
-def _feature(feature: Feature) -> dict[str, Any]:
+def _with_classes(card: ClassesCard) -> dict[str, Any]:
+    """Each class has its own intercept, so the model has none, and each feature names its class."""
+    cards = {name: describe(class_card) for name, class_card in card.cards.items()}
+    whole = next(iter(cards.values()))
+    return whole | {
+        "model_version": model_version(card),
+        "intercept": None,
+        "initial_score": None,
+        "features": [
+            {**each, "class": name}
+            for name, described in cards.items()
+            for each in described["features"]
+        ],
+        "training": whole["training"] | dict.fromkeys(("positives", "negatives", "scores")),
+        "classes": [
+            {"class": name, **{key: described[key] for key in _OF_EACH_CARD}}
+            for name, described in cards.items()
+        ],
+    }
+
+
+def _feature(card: Scorecard, feature: Feature) -> dict[str, Any]:
     figures = (
         "name",
         "weight",
@@ -141,13 +177,17 @@ def _feature(feature: Feature) -> dict[str, Any]:
     return {
         **{figure: getattr(feature, figure) for figure in figures},
         "reversed": feature.standardized_weight < 0,
-        "levels": [_level(label, level) for label, level in zip(feature.labels(), feature.levels)],
+        "levels": [_level(card, *each) for each in zip(feature.labels(), feature.levels)],
     }
 
 
-def _level(label: str, level: Level) -> dict[str, Any]:
+def _level(card: Scorecard, label: str, level: Level) -> dict[str, Any]:
     figures = msgspec.structs.asdict(level)
     del figures["expected_rate"], figures["fitted_effect"]
+    if level.total is None:
+        del figures["total"], figures["exposure"]
+    if has_multipliers(card):
+        figures["multiplier"] = multiplier(card, level.points)
     return {"level": label, **figures, "outcome_rate": level.outcome_rate}
 
 

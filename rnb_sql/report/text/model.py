@@ -3,11 +3,13 @@
 from rnb_sql.evaluation.outcome_definition import outcome_words
 from rnb_sql.options import option
 from rnb_sql.report.segments import segment_sentences, segments_grid, titled_cards
+from rnb_sql.report.text import outcome_kinds
 from rnb_sql.report.text.decisions import decisions_text
 from rnb_sql.report.text.grades import GRADES_HEADER, grade_rows
 from rnb_sql.report.text.tables import figure, printable, text_table
 from rnb_sql.scorecard.binning import UNSEEN_LABEL
 from rnb_sql.scorecard.card import Feature, Scorecard
+from rnb_sql.scorecard.classes import ClassesCard
 from rnb_sql.scorecard.points_text import points_text
 from rnb_sql.scorecard.segments import SegmentedCard
 from rnb_sql.scorecard.spec import Like
@@ -18,6 +20,7 @@ RARE_LABEL = "(rare values)"
 _EVIDENCE = (
     "Weight of evidence is the log relative risk: above 0, a level points toward the outcome."
 )
+_ALONE = "What was observed is of the level alone, while its points allow for the other features."
 _MARKS = {
     "suspect": "it is strong enough to be a leak. The table of decisions has the AUC without it.",
     "reversed": (
@@ -30,6 +33,8 @@ _MARKS = {
 
 def outcome_text(card: Scorecard) -> str:
     """What the model predicts, in words."""
+    if card.outcome.distribution or isinstance(card, ClassesCard):
+        return outcome_kinds.prediction_text(card)
     return outcome_words(card.spec, card.outcome)
 
 
@@ -46,18 +51,25 @@ def summary_text(card: Scorecard) -> str:
     training = card.training
     is_plain = card.spec.plain and card.method != "imported"
     method = f"{card.method}, plain" if is_plain else card.method
+    by_period = f", by each period of {card.spec.time}" if card.outcome.periods else ""
     lines = [
-        f"Model {model_version(card)} ({method}) predicts {outcome_text(card)}.",
+        f"Model {model_version(card)} ({method}) predicts {outcome_text(card)}{by_period}.",
         rows_text(card),
         *filter(None, [sample_size_text(card)]),
         *training.steps,
         *segment_sentences(card),
-        f"{_intercept_text(card)} "
-        f"A higher score is {'worse' if card.harm_sign > 0 else 'better'} for the person scored.",
+        *_scoring_sentences(card),
     ]
     if card.spec.threshold is not None:
         lines.append(f"A row is selected when its probability is above {card.spec.threshold:g}.")
     return "\n".join(map(printable, lines))
+
+
+def _scoring_sentences(card: Scorecard) -> list[str]:
+    if card.outcome.kind != "binary":
+        return outcome_kinds.scoring_sentences(card)
+    direction = "worse" if card.harm_sign > 0 else "better"
+    return [f"{_intercept_text(card)} A higher score is {direction} for the person scored."]
 
 
 def _intercept_text(card: Scorecard) -> str:
@@ -75,8 +87,12 @@ def rows_text(card: Scorecard) -> str:
             f"its input. For those, import its card with {option('data')}."
         )
     training = card.training
-    rate = training.positives / (training.positives + training.negatives)
-    rows = f"{training.rows:,} rows of {training.source}, with an outcome rate of {rate:.2%}"
+    if card.outcome.kind == "binary" or (card.outcome.classes and card.outcome.positive):
+        rate = training.positives / (training.positives + training.negatives)
+        held = f"an outcome rate of {rate:.2%}"
+    else:
+        held = outcome_kinds.outcome_in_rows(card)
+    rows = f"{training.rows:,} rows of {training.source}, with {held}"
     if card.method == "imported":
         return f"Counted on {rows}. Its points were not fitted here, so it has no p-values."
     return f"Fitted on {rows}."
@@ -126,6 +142,8 @@ def weights_text(card: Scorecard) -> str:
         return ""
     if isinstance(card, SegmentedCard):
         return text_table(*segments_grid(card))
+    if isinstance(card, ClassesCard):
+        return f"{text_table(*outcome_kinds.classes_grid(card))}\n\n{_class_weights_text(card)}"
     features = _strongest_first(card)
     rows = [
         (
@@ -144,9 +162,38 @@ def weights_text(card: Scorecard) -> str:
         rows,
         (0, 6),
     )
-    used = {row[-1] for row in rows}
-    return "\n".join(
-        [table, *(f"{mark}: {meaning}" for mark, meaning in _MARKS.items() if mark in used)]
+    text = _with_marks(table, {row[-1] for row in rows})
+    if card.outcome.periods:
+        return f"{text}\n\n{text_table(*outcome_kinds.periods_grid(card))}"
+    return text
+
+
+def _with_marks(table: str, used: set[str]) -> str:
+    meanings = (f"{mark}: {meaning}" for mark, meaning in _MARKS.items() if mark in used)
+    return "\n".join([table, *meanings])
+
+
+def _class_weights_text(card: ClassesCard) -> str:
+    rows = []
+    for features in _by_feature(card):
+        p_values = [each.p_value for each in features if each.p_value is not None]
+        # Bonferroni's correction, for asking of every class whether the feature matters to it
+        p_value = min(1.0, len(p_values) * min(p_values)) if p_values else None
+        marks = {_mark(each, feature) for each, feature in zip(card.cards.values(), features)}
+        mark = "suspect" if "suspect" in marks else "unused" if marks == {"unused"} else ""
+        weights = (figure(each.standardized_weight) for each in features)
+        rows.append((features[0].name, *weights, _p_value_text(p_value), mark))
+    header = ("Feature", *card.cards, "p-value", "")
+    table = text_table(header, rows, (0, len(header) - 1))
+    legend = "Under each class is the feature's standardized weight. The p-value is for any class."
+    return _with_marks(f"{table}\n{legend}", {row[-1] for row in rows})
+
+
+def _by_feature(card: ClassesCard) -> list[tuple[Feature, ...]]:
+    """Each feature on every class's card, the strongest first."""
+    return sorted(
+        zip(*(each.features for each in card.cards.values())),
+        key=lambda features: -max(abs(each.standardized_weight) for each in features),
     )
 
 
@@ -155,8 +202,11 @@ def card_text(card: Scorecard) -> str:
     parts = [summary_text(card)]
     if isinstance(card, SegmentedCard):
         parts.append(text_table(*segments_grid(card)))
-    for title, single_card in titled_cards(card):
-        parts += [printable(title or ""), weights_text(single_card), _levels_text(single_card)]
+    if isinstance(card, ClassesCard):
+        parts += [weights_text(card), _class_levels_text(card)]
+    else:
+        for title, single_card in titled_cards(card):
+            parts += [printable(title or ""), weights_text(single_card), _levels_text(single_card)]
     if card.grades:
         parts.append(text_table(GRADES_HEADER, grade_rows(card)))
     if card.spec.rules:
@@ -166,31 +216,39 @@ def card_text(card: Scorecard) -> str:
 
 
 def _levels_text(card: Scorecard) -> str:
-    rows = []
+    columns, rows = outcome_kinds.level_columns(card), []
     for feature in _strongest_first(card):
         for place, (label, level) in enumerate(zip(feature.labels(), feature.levels)):
-            figures = (
-                size_text(card, level.rows),
-                figure(level.outcome_rate, ".1%"),
-                figure(level.log_relative_risk if card.has_counts else None, "+z.4f"),
-            )
+            figures = (size_text(card, level.rows), *(each.text(level) for each in columns))
             rows.append(
                 ("" if place else feature.name, label, *figures, points_text(card, level.points))
             )
         if feature.rare_rows or feature.unseen_points:
             label = UNSEEN_LABEL if card.method == "imported" else RARE_LABEL
             points = points_text(card, feature.unseen_points)
-            rows.append(("", label, size_text(card, feature.rare_rows), "-", "-", points))
-    header = (
-        "Feature",
-        "Level",
-        size_heading(card),
-        "Outcome rate",
-        "Weight of evidence",
-        "Points",
-    )
-    remarks = filter(None, (_EVIDENCE, estimated_rates_text(card), missing_rules_text(card)))
+            rows.append(
+                ("", label, size_text(card, feature.rare_rows), *"-" * len(columns), points)
+            )
+    header = ("Feature", "Level", size_heading(card), *(each.heading for each in columns), "Points")
+    legend = _EVIDENCE if card.outcome.kind == "binary" else _ALONE
+    remarks = filter(None, (legend, estimated_rates_text(card), missing_rules_text(card)))
     return "\n".join([text_table(header, rows, (0, 1)), *map(printable, remarks)])
+
+
+def _class_levels_text(card: ClassesCard) -> str:
+    rows = []
+    for features in _by_feature(card):
+        first, levels = features[0], zip(*(each.levels for each in features))
+        for place, (label, by_class) in enumerate(zip(first.labels(), levels)):
+            points = [points_text(card, level.points) for level in by_class]
+            size = size_text(card, by_class[0].rows)
+            rows.append(("" if place else first.name, label, size, *points))
+        if first.rare_rows:
+            points = [points_text(card, each.unseen_points) for each in features]
+            rows.append(("", RARE_LABEL, size_text(card, first.rare_rows), *points))
+    table = text_table(("Feature", "Level", size_heading(card), *card.cards), rows, (0, 1))
+    remarks = filter(None, ("Under each class are its points.", missing_rules_text(card)))
+    return "\n".join([table, *map(printable, remarks)])
 
 
 def estimated_rates_text(card: Scorecard) -> str | None:
