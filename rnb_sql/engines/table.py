@@ -31,9 +31,8 @@ class Table(Source):
 
     def actual(self, name: str) -> str:
         """The column's name in the data. Where names were made up, the error says how they go."""
-        if self.find(name) is None and (names := list(self.columns)) == list(
-            map(placeholder, range(len(names)))
-        ):
+        is_absent = self.find(name) is None and name not in self.underived
+        if is_absent and (names := self._raw_columns) == list(map(placeholder, range(len(names)))):
             raise RnbError(
                 f"{self.name} has no column {self.renamed.get(name, name)!r}. It has no header, "
                 f"so its columns are {names[0]} to {names[-1]}. Use those names, or give one its "

@@ -43,6 +43,12 @@ def utf16_units(code: int) -> list[int]:
     return [int.from_bytes(encoded[start : start + 2]) for start in range(0, len(encoded), 2)]
 
 
+def with_backslashes(pattern: str) -> str:
+    """A pattern of `Dialect.is_like`, for a LIKE whose escape is always a backslash."""
+    escapes = {"!!": "!", "!%": r"\%", "!_": r"\_", "\\": r"\\"}
+    return re.sub(r"!.|\\", lambda match: escapes[match[0]], pattern)
+
+
 class Dialect:
     """Standard SQL. Each engine is a subclass in `dialects/` that overrides only what differs.
 
@@ -136,6 +142,14 @@ class Dialect:
         """The double, or NULL if it is NaN or infinite. On no engine is NaN less than infinity."""
         return fill("CASE WHEN ABS({0}) < {1} THEN {0} END", number, self.infinity)
 
+    def floor(self, number: object) -> Sql:
+        """A double of any size, rounded down, as a double."""
+        return fill("FLOOR({})", number)
+
+    def natural_log(self, number: object) -> Sql:
+        """The logarithm of a positive double, right to its last digit or two."""
+        return fill("{}({})", self.logarithm, number)
+
     def modulo(self, dividend: object, divisor: object) -> Sql:
         """The remainder of two 64-bit integers, with the sign of the dividend."""
         return fill("({} % {})", dividend, divisor)
@@ -166,6 +180,18 @@ class Dialect:
     def substring(self, text: object, start: object, length: object) -> Sql:
         """Some characters of the text. The first is at 1."""
         return fill("SUBSTR({}, {}, {})", text, start, length)
+
+    def text_length(self, text: object) -> Sql:
+        """How many code points the text has, with any spaces at its end."""
+        return fill("LENGTH({})", text)
+
+    def characters(self, text: object, start: object, length: object) -> Sql:
+        """As `substring`, for text that may hold any code point."""
+        return self.substring(text, start, length)
+
+    def translated(self, text: object, old: str, new: str) -> Sql:
+        """The text with the letters a to z all put in one case. `old` and `new` list them."""
+        return fill("TRANSLATE({}, {}, {})", text, self.literal(old), self.literal(new))
 
     def trimmed(self, text: object) -> Sql:
         """The text without spaces at its ends. Tabs and other white space stay."""
@@ -203,6 +229,10 @@ class Dialect:
         """Whether the text fits a plain pattern, where * is any text and [0-9] is any digit."""
         raise NotImplementedError
 
+    def is_like(self, text: object, pattern: str) -> Sql:
+        """Whether the text fits a pattern of LIKE exactly. ! comes before a plain %, _ or !."""
+        return fill("{} LIKE {} ESCAPE '!'", self.case_sensitive(text), self.literal(pattern))
+
     # ---- Dates. A timestamp with a zone belongs to its day in UTC, whatever the session's zone.
 
     def is_zoned(self, value: object) -> Sql:
@@ -223,6 +253,18 @@ class Dialect:
         """A value of any type as text. That of a date or a timestamp begins like 2024-01-31."""
         zoned, day = self.is_zoned(value), self.to_text(self.utc_date(value))
         return fill("CASE WHEN {} THEN {} ELSE {} END", zoned, day, self.to_text(value))
+
+    def epoch_seconds(self, value: object) -> Sql:
+        """The whole seconds since 1970 of a date or any kind of timestamp, as a double."""
+        return self.to_double(f"FLOOR(EXTRACT(EPOCH FROM {value}))")
+
+    def date_of_day(self, days: object) -> Sql:
+        """The date that is so many days, a whole double, after 1970 began."""
+        return fill("(DATE '1970-01-01' + CAST({} AS INTEGER))", days)
+
+    def date_part(self, part: str, day: object) -> Sql:
+        """The "year", "month" or "day" of a date."""
+        return fill("EXTRACT({} FROM {})", part.upper(), day)
 
     def date_literal(self, quoted: object) -> Sql:
         """A date, from '2024-01-31'."""

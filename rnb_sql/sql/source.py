@@ -6,6 +6,7 @@ from typing import Self
 
 from rnb_sql.errors import RnbError, did_you_mean, listing, nearest
 from rnb_sql.options import option
+from rnb_sql.scorecard.derived import Derived, raw_columns, sources_of
 from rnb_sql.scorecard.values import ColumnType
 from rnb_sql.sql.dialect import Dialect, Sql, ZonedColumn, fill
 from rnb_sql.sql.templates import render, subquery
@@ -24,15 +25,36 @@ class Source:
     renamed: Mapping[str, str] = field(default_factory=dict)
     # Timestamps with a zone, where the dialect cannot tell them in SQL.
     zoned: Collection[str] = ()
+    # scoring/derived.py adds these to the relation, and each to `renamed`.
+    derived: Derived = field(default_factory=dict)
+    underived: Mapping[str, str] = field(default_factory=dict)  # those that it could not, and why
+    added: Collection[str] = ()  # the names in the relation of all the columns that it added
 
     @property
     def names(self) -> list[str]:
-        """The columns as the user calls them."""
+        """The columns as the user calls them, the derived ones last."""
+        derived = [name for name in self.derived if self.find(name)]
+        return [*(name for name in self.raw_names if name not in self.derived), *derived]
+
+    @property
+    def raw_names(self) -> list[str]:
+        """Those of the data itself, which are what tells one row from another."""
         ours = {self.actual(name): name for name in self.renamed}
-        return [ours.get(name, name) for name in self.columns]
+        return [ours.get(name, name) for name in self._raw_columns]
+
+    @property
+    def _raw_columns(self) -> list[str]:
+        return [column for column in self.columns if column not in self.added]
+
+    def reads(self, name: str) -> set[str]:
+        """The names in the data of a column, and of all that it is derived from."""
+        return set(filter(None, map(self.find, sources_of(self.derived, name))))
 
     def find(self, name: str) -> str | None:
         """The column's name in the data, which may differ in letter case and surrounding spaces."""
+        name = self._as_derived(name)
+        if name in self.underived:
+            return None
         name = self.renamed.get(name, name)
         if name in self.columns or not self.columns:
             return name
@@ -43,12 +65,20 @@ class Source:
         ]
         return alike[0] if len(alike) == 1 else None
 
+    def _as_derived(self, name: str) -> str:
+        """The spelling of the derived column that has this name, if there is one."""
+        if not self.derived or name in self.derived or name in self.columns:
+            return name
+        folded = name.strip().casefold()
+        return next((each for each in self.derived if each.strip().casefold() == folded), name)
+
     def actual(self, name: str) -> str:
         column = self.find(name)
         if column is None:
-            wanted = self.renamed.get(name, name)
+            wanted, known = self.renamed.get(name, name), [*self._raw_columns, *self.derived]
             raise RnbError(
-                f"{self.name} has no column {wanted!r}. {did_you_mean(wanted, self.columns)}"
+                self.underived.get(self._as_derived(name))
+                or f"{self.name} has no column {wanted!r}. {did_you_mean(wanted, known)}"
             )
         return column
 
@@ -59,7 +89,13 @@ class Source:
         if not absent:
             self._require_distinct(actual_names)
             return
-        spare = [column for column in self.columns if column not in actual_names.values()]
+        raw = {name: self.find(name) for name in raw_columns(self.derived, actual_names)}
+        lacking = [name for name, actual in (actual_names | raw).items() if actual is None]
+        if self.underived.keys() >= set(lacking):
+            raise RnbError(self.underived[absent[0]])
+        absent = [name for name in lacking if name not in self.underived]
+        used = {*actual_names.values(), *raw.values()}
+        spare = [column for column in self._raw_columns if column not in used]
         guess = nearest(absent[0], spare) or "THEIRS"
         raise RnbError(
             f"{self.name} lacks columns that the model needs: {listing(absent, 20)}. "

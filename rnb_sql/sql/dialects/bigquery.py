@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from rnb_sql.sql.dialect import Dialect, Sql, fill
+from rnb_sql.sql.dialect import Dialect, Sql, fill, with_backslashes
 
 
 class BigQuery(Dialect):
@@ -70,6 +70,20 @@ class BigQuery(Dialect):
     def utc_date(self, value: object) -> Sql:
         """Without the zone, it would take the project's default."""
         return fill("DATE(CAST({} AS TIMESTAMP), 'UTC')", self.to_text(value))
+
+    def is_like(self, text: object, pattern: str) -> Sql:
+        return fill("{} LIKE {}", text, self.literal(with_backslashes(pattern)))
+
+    def epoch_seconds(self, value: object) -> Sql:
+        """TIMESTAMP takes a zone only for text that has none."""
+        return fill(
+            "CAST(UNIX_SECONDS(IF({0}, CAST({1} AS TIMESTAMP), TIMESTAMP({1}, 'UTC'))) AS FLOAT64)",
+            self.is_zoned(value),
+            self.to_text(value),
+        )
+
+    def date_of_day(self, days: object) -> Sql:
+        return fill("DATE_FROM_UNIX_DATE({})", self.to_integer(days))
 
     def array_item(self, lists: Sequence[str], index: object) -> Sql:
         return fill("[{}][OFFSET({})]", ", ".join(lists), index)

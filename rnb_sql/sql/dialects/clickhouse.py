@@ -1,8 +1,9 @@
 """ClickHouse. Its CAST fails on NULL, so values are converted by its own functions."""
 
+import math
 from collections.abc import Mapping, Sequence
 
-from rnb_sql.sql.dialect import Dialect, Sql, fill
+from rnb_sql.sql.dialect import Dialect, Sql, fill, with_backslashes
 
 
 class ClickHouse(Dialect):
@@ -49,9 +50,26 @@ class ClickHouse(Dialect):
         """Past 64 bits, a bare number would be rounded to a double."""
         return Sql(value) if -(2**63) <= value < 2**64 else fill("toInt256('{}')", value)
 
+    def natural_log(self, number: object) -> Sql:
+        """Its own is right to only about nine digits."""
+        return fill("(log2({}) * {})", number, math.log(2))
+
     def row_hash(self, values: Sequence[str]) -> Sql:
         """The hash of a NULL would be NULL, so the row is hashed as text."""
         return fill("toInt64(cityHash64(toString(tuple({}))))", ", ".join(values))
+
+    def text_length(self, text: object) -> Sql:
+        return fill("toInt64(lengthUTF8({}))", text)
+
+    def characters(self, text: object, start: object, length: object) -> Sql:
+        return fill("substringUTF8({}, {}, {})", text, start, length)
+
+    def translated(self, text: object, old: str, new: str) -> Sql:
+        """These change only a to z."""
+        return fill("{}({})", "lower" if new.islower() else "upper", text)
+
+    def is_like(self, text: object, pattern: str) -> Sql:
+        return fill("{} LIKE {}", text, self.literal(with_backslashes(pattern)))
 
     def matches(self, text: object, pattern: object) -> Sql:
         return fill("match({}, {})", text, pattern)
@@ -69,6 +87,12 @@ class ClickHouse(Dialect):
     def to_date(self, value: object) -> Sql:
         zoned, day = self.is_zoned(value), self.utc_date(value)
         return fill("if({}, {}, toDate32({}))", zoned, day, value)
+
+    def epoch_seconds(self, value: object) -> Sql:
+        return fill("floor(toUnixTimestamp64Micro(toDateTime64({}, 6, 'UTC')) / 1e6)", value)
+
+    def date_of_day(self, days: object) -> Sql:
+        return fill("addDays(toDate32('1970-01-01'), toInt32({}))", days)
 
     def date_literal(self, quoted: object) -> Sql:
         """A plain Date begins in 1970."""

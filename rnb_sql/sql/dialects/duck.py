@@ -51,6 +51,10 @@ class DuckDB(Dialect):
         utc = fill("make_timestamp(epoch_us({}))", value)
         return fill("CASE WHEN isfinite({0}) THEN {1} ELSE CAST({0} AS TIMESTAMP) END", value, utc)
 
+    def epoch_seconds(self, value: object) -> Sql:
+        """A double would round a late date's last microsecond up."""
+        return fill("epoch(date_trunc('second', {}))", value)
+
     def try_double(self, text: object) -> Sql:
         """The cast alone would accept 1_0 and +-1."""
         return fill(

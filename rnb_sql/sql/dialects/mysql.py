@@ -43,6 +43,10 @@ class MySQL(Dialect):
         is_number = fill("{} REGEXP '{}'", text, NUMBER_PATTERN)
         return fill("CASE WHEN {} THEN {} END", is_number, self.to_double(text))
 
+    def floor(self, number: object) -> Sql:
+        """MariaDB's may be an integer, whose quotients keep only four decimals."""
+        return self.to_double(super().floor(number))
+
     def modulo(self, dividend: object, divisor: object) -> Sql:
         return fill("MOD({}, {})", dividend, divisor)
 
@@ -56,6 +60,19 @@ class MySQL(Dialect):
     def concatenated(self, texts: Sequence[str]) -> Sql:
         """|| means OR."""
         return fill("CONCAT({})", ", ".join(texts))
+
+    def text_length(self, text: object) -> Sql:
+        return fill("CHAR_LENGTH({})", text)
+
+    def translated(self, text: object, old: str, new: str) -> Sql:
+        """It has no TRANSLATE. REPLACE heeds case, whatever the collation."""
+        for before, after in zip(old, new):
+            text = f"REPLACE({text}, '{before}', '{after}')"
+        return Sql(text)
+
+    def is_like(self, text: object, pattern: str) -> Sql:
+        """As BINARY, a _ would stand for one byte."""
+        return super().is_like(f"{self.to_text(text)} COLLATE utf8mb4_bin", pattern)
 
     def exact_text(self, text: object) -> Sql:
         """The usual collations ignore case, accents and trailing blanks, so bytes are compared."""
@@ -76,6 +93,13 @@ class MySQL(Dialect):
         if not isinstance(value, ZonedColumn):
             return fill("{}", value)
         return fill("(TIMESTAMP '1970-01-01 00:00:00' + INTERVAL UNIX_TIMESTAMP({}) SECOND)", value)
+
+    def epoch_seconds(self, value: object) -> Sql:
+        """TO_SECONDS counts from the year 0."""
+        return self.to_double(f"TO_SECONDS({self.to_date(value)}) - 62167219200")
+
+    def date_of_day(self, days: object) -> Sql:
+        return fill("(DATE '1970-01-01' + INTERVAL {} DAY)", self.to_integer(days))
 
     def iso_date(self, value: object) -> Sql:
         return self.to_text(self.to_date(value))

@@ -101,6 +101,12 @@ class Oracle(Dialect):
         """Of a date or a timestamp only. Without a format, it would follow NLS_DATE_FORMAT."""
         return fill("TO_CHAR({}, 'YYYY-MM-DD')", self.to_date(value))
 
+    def epoch_seconds(self, value: object) -> Sql:
+        """From the Julian day and the seconds since midnight. Its DATE has a time of day."""
+        moment = self.to_date(value)
+        day, seconds = (self.to_integer(f"TO_CHAR({moment}, '{part}')") for part in ("J", "SSSSS"))
+        return self.to_double(f"({day} - 2440588) * 86400 + {seconds}")
+
     def first_rows(self, count: object, is_ordered: bool = False) -> Sql:
         return fill("FETCH FIRST {} ROWS ONLY", count)
 

@@ -67,6 +67,14 @@ class Redshift(PostgresFamily):
     def case_sensitive(self, text: object) -> Sql:
         return fill("COLLATE({}, 'case_sensitive')", text)
 
+    def is_like(self, text: object, pattern: str) -> Sql:
+        """With a mark after both, so that trailing blanks count."""
+        return super().is_like(f"({text} || '|')", f"{pattern}|")
+
+    def epoch_seconds(self, value: object) -> Sql:
+        """EXTRACT may return a 32-bit INTEGER."""
+        return fill("FLOOR(DATE_PART('epoch', {}))", value)
+
     def array(self, items: object) -> Sql:
         return fill("ARRAY({})", items)
 

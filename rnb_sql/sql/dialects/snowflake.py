@@ -58,6 +58,12 @@ class Snowflake(Dialect):
         branches = [f"WHEN {test} THEN TO_CHAR({day}, 'YYYY-MM-DD')" for test, day in days.items()]
         return fill("CASE {} ELSE {} END", " ".join(branches), self.to_text(value))
 
+    def epoch_seconds(self, value: object) -> Sql:
+        return self.to_double(f"DATE_PART(EPOCH_SECOND, {value})")
+
+    def date_of_day(self, days: object) -> Sql:
+        return fill("DATEADD(DAY, {}, DATE '1970-01-01')", self.to_integer(days))
+
     def replace_view(self, name: Sequence[str], query: object) -> list[Sql]:
         """Replacing a view would otherwise drop its grants."""
         return [fill("CREATE OR REPLACE VIEW {} COPY GRANTS AS\n{}", ".".join(name), query)]

@@ -24,6 +24,10 @@ class Spark(Dialect):
     def to_text(self, value: object) -> Sql:
         return fill("CAST({} AS STRING)", value)
 
+    def floor(self, number: object) -> Sql:
+        """FLOOR gives a 64-bit integer, which a large double does not fit. Those are whole."""
+        return fill("CASE WHEN ABS({0}) < 1e18 THEN DOUBLE(FLOOR({0})) ELSE {0} END", number)
+
     def row_hash(self, values: Sequence[str]) -> Sql:
         return fill("XXHASH64({})", ", ".join(values))
 
@@ -33,6 +37,20 @@ class Spark(Dialect):
 
     def utc_date(self, value: object) -> Sql:
         days = fill("FLOOR(UNIX_SECONDS(CAST({} AS TIMESTAMP)) / 86400)", value)
+        return self.date_of_day(days)
+
+    def epoch_seconds(self, value: object) -> Sql:
+        """UNIX_SECONDS would read a value without a zone in the session's."""
+        return fill(
+            "DOUBLE(CASE WHEN {0} THEN UNIX_SECONDS(CAST({1} AS TIMESTAMP)) "
+            "ELSE BIGINT(UNIX_DATE(CAST({1} AS DATE))) * 86400 "
+            "+ HOUR({2}) * 3600 + MINUTE({2}) * 60 + SECOND({2}) END)",
+            self.is_zoned(value),
+            value,
+            f"CAST({value} AS TIMESTAMP_NTZ)",
+        )
+
+    def date_of_day(self, days: object) -> Sql:
         return fill("DATE_FROM_UNIX_DATE(CAST({} AS INT))", days)
 
     def array_item(self, lists: Sequence[str], index: object) -> Sql:

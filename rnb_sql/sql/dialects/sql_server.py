@@ -1,9 +1,12 @@
 """Microsoft SQL Server, whose scripts are run by sqlcmd."""
 
+import re
 from collections.abc import Sequence
 
 from rnb_sql.errors import RnbError
 from rnb_sql.sql.dialect import BEYOND_ASCII, Dialect, Sql, fill, utf16_units
+
+_WHOLE_CHARACTERS = "Latin1_General_100_CS_AS_SC"  # under most collations, an emoji counts as two
 
 
 class SQLServer(Dialect):
@@ -68,6 +71,14 @@ class SQLServer(Dialect):
     def substring(self, text: object, start: object, length: object) -> Sql:
         return fill("SUBSTRING({}, {}, {})", text, start, length)
 
+    def text_length(self, text: object) -> Sql:
+        """LEN ignores trailing blanks, so a mark is put after them."""
+        return fill("(LEN(({} + N'|') COLLATE {}) - 1)", text, _WHOLE_CHARACTERS)
+
+    def characters(self, text: object, start: object, length: object) -> Sql:
+        whole = f"({text}) COLLATE {_WHOLE_CHARACTERS}"
+        return fill("({})", self.case_sensitive(self.substring(whole, start, length)))
+
     def exact_text(self, text: object) -> Sql:
         """A comparison ignores trailing blanks, so a mark is put after them."""
         return self.case_sensitive(f"({text} + N'|')")
@@ -85,6 +96,15 @@ class SQLServer(Dialect):
     def like(self, text: object, pattern: str) -> Sql:
         return fill("{} LIKE {}", text, self.literal(pattern.replace("*", "%")))
 
+    def is_like(self, text: object, pattern: str) -> Sql:
+        """With a mark after both, so that trailing blanks count. A [ would begin a set."""
+        if "_" in re.sub("!.", "", pattern):
+            raise RnbError(
+                f"On {self.name}, a derived column cannot use _ in a pattern of LIKE, since it may "
+                "match half of a character. Use contains, starts_with or substring."
+            )
+        return super().is_like(f"({text} + N'|')", pattern.replace("[", "![") + "|")
+
     def to_date(self, value: object) -> Sql:
         """The inner cast gives the offset +00:00 to a value that has none."""
         return fill("CAST(SWITCHOFFSET(CAST({} AS DATETIMEOFFSET), '+00:00') AS DATE)", value)
@@ -92,6 +112,17 @@ class SQLServer(Dialect):
     def iso_date(self, value: object) -> Sql:
         """Style 127 is ISO 8601 in UTC."""
         return fill("CONVERT(NVARCHAR(40), {}, 127)", value)
+
+    def epoch_seconds(self, value: object) -> Sql:
+        """The cast gives the offset +00:00 to a value that has none."""
+        start, moment = (f"CAST({each} AS DATETIMEOFFSET)" for each in ("'1970-01-01'", value))
+        return self.to_double(f"DATEDIFF_BIG(SECOND, {start}, SWITCHOFFSET({moment}, '+00:00'))")
+
+    def date_of_day(self, days: object) -> Sql:
+        return fill("DATEADD(DAY, CAST({} AS INTEGER), CAST('1970-01-01' AS DATE))", days)
+
+    def date_part(self, part: str, day: object) -> Sql:
+        return fill("{}({})", part.upper(), day)
 
     def date_literal(self, quoted: object) -> Sql:
         return fill("CAST({} AS DATE)", quoted)

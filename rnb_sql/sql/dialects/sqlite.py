@@ -1,5 +1,6 @@
 """SQLite, where any column can hold any value and a date is text."""
 
+import re
 from collections.abc import Sequence
 
 from rnb_sql.sql.dialect import Dialect, Sql, fill
@@ -54,6 +55,16 @@ class SQLite(Dialect):
     def like(self, text: object, pattern: str) -> Sql:
         return fill("{} GLOB {}", text, self.literal(pattern))
 
+    def translated(self, text: object, old: str, new: str) -> Sql:
+        """These change only a to z."""
+        return fill("{}({})", "LOWER" if new.islower() else "UPPER", text)
+
+    def is_like(self, text: object, pattern: str) -> Sql:
+        """Its LIKE ignores case."""
+        as_glob = {"%": "*", "_": "?", "*": "[*]", "?": "[?]", "[": "[[]"}
+        glob = re.sub(r"!.|[%_*?[]", lambda match: as_glob.get(match[0], match[0][-1]), pattern)
+        return self.like(text, glob)
+
     def is_zoned(self, value: object) -> Sql:
         return self.like(value, "*:*[+-]*")
 
@@ -63,6 +74,17 @@ class SQLite(Dialect):
     def to_date(self, value: object) -> Sql:
         """DATE applies an offset. Text that is no date, which would sort like one, becomes NULL."""
         return self.utc_date(value)
+
+    def epoch_seconds(self, value: object) -> Sql:
+        """STRFTIME would also take a number, a time of day, or the word now."""
+        is_date = self.like(value, "????-??-??*")
+        return fill("CASE WHEN {} THEN CAST(STRFTIME('%s', {}) AS REAL) END", is_date, value)
+
+    def date_of_day(self, days: object) -> Sql:
+        return fill("DATE({} * 86400, 'unixepoch')", days)
+
+    def date_part(self, part: str, day: object) -> Sql:
+        return fill("STRFTIME('%{}', {})", {"year": "Y", "month": "m", "day": "d"}[part], day)
 
     def date_literal(self, quoted: object) -> Sql:
         return fill("{}", quoted)

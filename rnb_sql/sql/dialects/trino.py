@@ -40,6 +40,16 @@ class Trino(Dialect):
         """Without its fraction of a second, which the cast could round up to the next day."""
         return super().utc_date(self.without_matches(self.to_text(value), "'[.][0-9]+'"))
 
+    def epoch_seconds(self, value: object) -> Sql:
+        """A cast would read a value without a zone in the session's."""
+        zoned = f"CAST({value} AS TIMESTAMP(9) WITH TIME ZONE)"
+        unzoned = f"WITH_TIMEZONE(CAST({value} AS TIMESTAMP(9)), 'UTC')"
+        moment = f"IF({self.is_zoned(value)}, {zoned}, {unzoned})"
+        return fill("TO_UNIXTIME(DATE_TRUNC('second', {}))", moment)
+
+    def date_of_day(self, days: object) -> Sql:
+        return fill("DATE_ADD('day', {}, DATE '1970-01-01')", self.to_integer(days))
+
     def array_item(self, lists: Sequence[str], index: object) -> Sql:
         """ARRAY takes at most 254 items, so several are joined."""
         array = " || ".join(f"ARRAY[{items}]" for items in lists)
