@@ -10,7 +10,13 @@ from rnb_sql.scorecard.binning import Binning
 from rnb_sql.scorecard.card import COUNTED, Feature, Level, Scorecard
 from rnb_sql.scorecard.classes import ClassesCard
 from rnb_sql.scorecard.history import Remedies
-from rnb_sql.scorecard.readings import base_prediction, baselines, has_multipliers, multiplier
+from rnb_sql.scorecard.readings import (
+    base_prediction,
+    baselines,
+    has_multipliers,
+    information_value,
+    multiplier,
+)
 from rnb_sql.scorecard.segments import POOLED, SegmentedCard, cards_of
 from rnb_sql.scorecard.spec import MIN_PEOPLE, ColumnSpec, SideSpec, Spec
 from rnb_sql.scorecard.values import day, parse_number
@@ -176,6 +182,7 @@ def _feature(card: Scorecard, feature: Feature) -> dict[str, Any]:
     )
     return {
         **{figure: getattr(feature, figure) for figure in figures},
+        "information_value": information_value(card, feature),
         "reversed": feature.standardized_weight < 0,
         "levels": [_level(card, *each) for each in zip(feature.labels(), feature.levels)],
     }

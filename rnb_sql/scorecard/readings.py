@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from rnb_sql.scorecard.card import Scorecard
+from rnb_sql.scorecard.card import Feature, Scorecard
 
 _LARGEST_EXPONENT = 700.0
 
@@ -29,6 +29,11 @@ def multiplier(card: Scorecard, points: float) -> float | None:
 def base_prediction(card: Scorecard) -> float:
     """The count or amount, for one unit of any exposure, of a row whose features give no points."""
     return _exp(card.intercept) if has_multipliers(card) else card.initial_score
+
+
+def information_value(card: Scorecard, feature: Feature) -> float | None:
+    """It compares shares of the outcome, which an amount that can be negative does not have."""
+    return None if card.outcome.distribution == "normal" else feature.information_value
 
 
 def baselines(card: Scorecard) -> list[Baseline]:

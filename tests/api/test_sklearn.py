@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from sklearn.compose import make_column_transformer
@@ -7,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from rnb_sql import RnbError
-from rnb_sql.sklearn import RelaxedNaiveBayesClassifier
+from rnb_sql.sklearn import RelaxedNaiveBayesClassifier, RelaxedNaiveBayesRegressor
 
 
 @pytest.fixture
@@ -17,7 +18,7 @@ def X(loan_book):
 
 @pytest.mark.filterwarnings("ignore:invalid value encountered in cast")
 @parametrize_with_checks(
-    [RelaxedNaiveBayesClassifier()],
+    [RelaxedNaiveBayesClassifier(), RelaxedNaiveBayesRegressor()],
     expected_failed_checks=lambda _: {
         "check_sample_weight_equivalence_on_dense_data": (
             "a sampling weight is not a count of repeated rows"
@@ -92,3 +93,22 @@ def test_data_that_does_not_match_is_refused(X, loan_book):
         fitted.predict(recoded)
     assert isinstance(caught.value, RnbError)
     assert len(fitted.set_params(allow_mismatch=True).predict(recoded)) == len(X)
+
+
+@pytest.mark.parametrize("names", [["low", "mid", "high"], ["NA", "yes", "Yes"], [10, 9, 1.0]])
+def test_several_classes_keep_the_callers_labels(X, loan_book, names):
+    X, bands = X[["late", "purpose"]][:1000], np.minimum(loan_book["late"][:1000], 2)
+    labels = np.array(names)[np.where(X.index % 10, bands, X.index % 3)]
+    fitted = RelaxedNaiveBayesClassifier(spec={"features": ["late"]}).fit(X, labels)
+    assert list(fitted.predict(X)) == list(np.array(names)[bands])
+    shares = [np.mean(labels == each) for each in fitted.classes_]
+    np.testing.assert_allclose(fitted.predict_proba(X).mean(axis=0), shares, atol=0.005)
+
+
+def test_the_regressor_finds_a_rate_per_unit_of_exposure():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"urban": rng.random(4000) < 0.5, "years": rng.uniform(0.2, 3, 4000)})
+    expected = np.where(X.urban, 1.5, 0.5) * X.years
+    regressor = RelaxedNaiveBayesRegressor(outcome="count", exposure="years")
+    predicted = regressor.fit(X, rng.poisson(expected)).predict(X)
+    np.testing.assert_allclose(predicted, expected, rtol=0.06)

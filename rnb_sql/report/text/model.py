@@ -11,6 +11,7 @@ from rnb_sql.scorecard.binning import UNSEEN_LABEL
 from rnb_sql.scorecard.card import Feature, Scorecard
 from rnb_sql.scorecard.classes import ClassesCard
 from rnb_sql.scorecard.points_text import points_text
+from rnb_sql.scorecard.readings import information_value
 from rnb_sql.scorecard.segments import SegmentedCard
 from rnb_sql.scorecard.spec import Like
 from rnb_sql.scorecard.values import level_text
@@ -152,7 +153,7 @@ def weights_text(card: Scorecard) -> str:
             figure(feature.standardized_weight),
             figure(feature.std_error),
             _p_value_text(feature.p_value),
-            figure(feature.information_value),
+            figure(information_value(card, feature)),
             _mark(card, feature),
         )
         for feature in features
