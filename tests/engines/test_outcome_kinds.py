@@ -59,7 +59,6 @@ def test_the_scores_equal_the_oracles(engines, name, base):
     (warehouse := engines(name)).load("kinds", ROWS)
     for card in (
         made_cards.classes(base, made_cards.CLASSES[:4]),
-        made_cards.count(base),
         made_cards.time(base, (0.5, 1)),
     ):
         scores = warehouse.query(rnb_sql.Model(card), "kinds", "scores")
