@@ -11,11 +11,11 @@ _AMOUNT = "amount"  # in the outcome's own unit, which may be of any size
 
 
 def amount_text(value: float | None, sign: str = "") -> str:
-    """A figure of any size, to at least three significant digits. `sign` may be "+"."""
+    """A figure of any size, with more decimals the smaller it is. `sign` may be "+"."""
     size = abs(value or 0)
-    if size >= 1e15 or 0 < size < 0.01:
+    if size >= 1e15 or 0 < size < 0.001:
         return figure(value, f"{sign}.3g")
-    decimals = 4 if size < 100 else 2 if size < 100_000 else 0
+    decimals = 4 if size < 10 else 2 if size < 100_000 else 0
     return figure(value, f"{sign}z,.{decimals}f")
 
 

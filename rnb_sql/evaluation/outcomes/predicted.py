@@ -14,7 +14,7 @@ from rnb_sql.evaluation.scored import Design, Weighed, carried, projected
 from rnb_sql.scorecard.card import Outcome, Scorecard
 from rnb_sql.scoring.columns import needed_columns
 from rnb_sql.scoring.predictions import Predictions
-from rnb_sql.scoring.score_steps import capped
+from rnb_sql.scoring.score_steps import capped, largest_log_odds
 from rnb_sql.scoring.scores import brief_scores_query
 from rnb_sql.sql.dialect import Dialect, Sql, fill
 from rnb_sql.sql.expressions import case, nth, total
@@ -137,7 +137,9 @@ def _hazard_log_odds(card: Scorecard, dialect: Dialect) -> list[Sql]:
     log_odds = []
     for effect in card.period_effects:
         exact = fill("t.score / {} + {}", factor, dialect.literal(at_no_score + effect))
-        log_odds.append(fill("({})", capped(dialect, exact, _LARGEST_LOG_ODDS)))
+        may_be_extreme = largest_log_odds(card) + abs(effect) > _LARGEST_LOG_ODDS
+        bounded = capped(dialect, exact, _LARGEST_LOG_ODDS) if may_be_extreme else exact
+        log_odds.append(fill("({})", bounded))
     return log_odds
 
 
