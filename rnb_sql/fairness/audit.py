@@ -76,6 +76,7 @@ def audit(
     **outcome: Unpack[OutcomeOptions],
 ) -> Audit:
     """Audit the model's decisions: at its threshold, at another, or on a top share."""
+    card.require_binary("An audit of decisions")
     options.check_no_threshold(threshold)
     if options.top is None:
         threshold_of(card, threshold)  # before any query

@@ -8,6 +8,7 @@ from rnb_sql.arguments import check_choice
 from rnb_sql.errors import RnbError, did_you_mean
 from rnb_sql.evaluation.cells import Cells, Kind
 from rnb_sql.evaluation.groups import Grouping
+from rnb_sql.evaluation.outcomes.ratios import GroupRatios
 from rnb_sql.fairness.intervals import (
     CONFIDENCE,
     Estimate,
@@ -40,7 +41,9 @@ def measure_named(name: str, known: Sequence[Measure] = MEASURES) -> Measure:
     return cast(Measure, measure)
 
 
-def reference_code(groups: Mapping[int, Cells], grouping: Grouping, wanted: object) -> int:
+def reference_code(
+    groups: Mapping[int, Cells | GroupRatios], grouping: Grouping, wanted: object
+) -> int:
     """The code of the group that `wanted` names, or else of the largest."""
     names = {code: grouping.name(code) for code in groups}
     if len(groups) < 2:

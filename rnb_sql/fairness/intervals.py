@@ -43,9 +43,12 @@ class Rate:
 
 def difference(rate: Rate, reference: Rate, confidence: float = CONFIDENCE) -> Estimate:
     """`rate - reference`, with Newcombe's hybrid score interval."""
-    other = reference.estimate(confidence)
-    negated = Estimate(-other.value, -other.high, -other.low)
-    return _sum([rate.estimate(confidence), negated])
+    return less(rate.estimate(confidence), reference.estimate(confidence))
+
+
+def less(estimate: Estimate, other: Estimate) -> Estimate:
+    """The difference of two independent estimates."""
+    return _sum([estimate, Estimate(-other.value, -other.high, -other.low)])
 
 
 def mean(estimates: Sequence[Estimate]) -> Estimate:
@@ -63,14 +66,16 @@ def magnitude(estimate: Estimate) -> Estimate:
 
 
 def quotient(rate: Rate, reference: Rate) -> Estimate | None:
-    """`rate / reference`, or None if the reference is 0.
+    """`rate / reference`, or None if the reference is 0."""
+    return divided(rate.estimate(), reference.estimate()) if reference.value else None
 
-    The limits are the ratios r at which the interval of `rate - r * reference` just reaches 0,
+
+def divided(top: Estimate, bottom: Estimate) -> Estimate:
+    """The ratio of two independent estimates, where the whole interval of `bottom` is above 0.
+
+    The limits are the ratios r at which the interval of `top - r * bottom` just reaches 0,
     which are roots of a quadratic (the MOVER method of Donner and Zou).
     """
-    if not reference.value:
-        return None
-    top, bottom = rate.estimate(), reference.estimate()
     product = top.value * bottom.value
 
     def terms(upper: float, lower: float) -> tuple[float, float, float]:

@@ -1,5 +1,6 @@
 """What an audit and a mitigation find."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, get_args
 
@@ -66,6 +67,11 @@ class ScoreGap:
     features: tuple[FeatureGap, ...]
 
 
+def score_gaps_frame(gaps: Iterable[ScoreGap]) -> "pd.DataFrame":
+    """A row for each group and feature."""
+    return frame({"group": gap.group, **vars(each)} for gap in gaps for each in gap.features)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Audit:
     """What an audit finds: each group's rates, its gaps from the reference, and a verdict."""
@@ -128,11 +134,7 @@ class Audit:
         """
         check_choice("table", table, get_args(_Table))
         if table == "score_gaps":
-            return frame(
-                {"group": gap.group, **vars(each)}
-                for gap in self.score_gaps
-                for each in gap.features
-            )
+            return score_gaps_frame(self.score_gaps)
         records = [dict(vars(each)) for each in getattr(self, table)]
         for record in records:
             if clean := record.pop("clean_record", None):
