@@ -19,6 +19,11 @@ def is_apart_from_training(card: Scorecard, table: Table) -> bool:
     return are_disjoint(table.dialect, card.training.where, table.filter_text)
 
 
+def may_hold_training_rows(card: Scorecard, table: Table) -> bool:
+    """Whether the table has the name of the training data, and no filter that rules it out."""
+    return table.name == card.training.source and not is_apart_from_training(card, table)
+
+
 def names_no_source(card: Scorecard) -> bool:
     """Whether it was fitted on all of something like a frame, whose name any other shares."""
     training = card.training

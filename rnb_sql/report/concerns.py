@@ -43,7 +43,10 @@ def checks(findings: Findings) -> list[Check]:
     found += [_fairness(findings), _drift(findings), *_leaks(findings)]
     for sample in _judged_samples(findings):
         found += [*_grades(sample), *_incumbent(sample)]
-    return sorted(found, key=lambda check: _WORST_FIRST.index(check.verdict))
+    topics = [check.topic for check in found]
+    return sorted(
+        found, key=lambda check: (_WORST_FIRST.index(check.verdict), topics.index(check.topic))
+    )
 
 
 def headline(found: list[Check]) -> tuple[Verdict, str]:
@@ -180,7 +183,9 @@ def _leaks(findings: Findings) -> list[Check]:
     suspects = [each for each in side_by_side(findings.card).training.findings if each.is_suspect]
     if not suspects:
         return []
-    return [Check("Possible leak", "check", " ".join(f"{x.text}." for x in suspects), "making")]
+    return [
+        Check("Possible leak", "check", " ".join(f"{each.text}." for each in suspects), "making")
+    ]
 
 
 def _grades(sample: Sample) -> list[Check]:

@@ -58,12 +58,15 @@ def gather(card: Scorecard, table: Table | None, request: Request) -> Findings:
         )
         findings = replace(findings, drift=drift)
     with without_notes():  # they would repeat those on all the rows
-        return replace(
+        findings = replace(
             findings,
             source=table.name + (f" where {table.filter_text}" if table.filter_text else ""),
             correlations=correlations(card, table),
             samples=tuple(_sample(findings, rows, name, request) for name, rows in samples.items()),
         )
+    if not any(sample.with_incumbent for sample in findings.samples):
+        findings = replace(findings, with_incumbent=_with_incumbent(findings, table, request))
+    return findings
 
 
 def _with_accuracy_and_fairness(findings: Findings, table: Table, request: Request) -> Findings:
@@ -85,8 +88,6 @@ def _with_accuracy_and_fairness(findings: Findings, table: Table, request: Reque
             card, known.table, by, threshold, lenient, target=target, id=request.id
         )
         findings = replace(findings, evaluation=evaluation)
-    if known and not request.sample:
-        findings = replace(findings, with_incumbent=_with_incumbent(findings, known.table, request))
     if request.mitigate:
         findings = trials.with_mitigation(findings, table, request)
     return findings

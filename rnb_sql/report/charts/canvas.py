@@ -45,7 +45,7 @@ CSS_NAMES = {
 _LETTER = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
 RIGHT_TO_LEFT = re.compile(rf"{_LETTER}(?:[\d _\u200c-]*{_LETTER})*(?:[ _]?\d+(?![\d.,%-]))?")
 _LEFT_TO_RIGHT_MARK = "\u200e"
-_HALF_LEGEND = 20  # characters that fit in one of two columns
+_HALF_LEGEND = 18  # characters that fit in one of two columns
 
 _STYLE: dict[Any, Any] = {
     "font.family": "sans-serif",
@@ -124,7 +124,9 @@ def label(text: str, width: int = 40, lines: int = 2) -> str:
     """Users' text, folded and then cut in the middle, because long names often differ only at the
     end.
     """
-    text, room = printable(text), width * lines
+    text = printable(text)
+    width = max(1, round(width * len(text) / (_drawn_length(text) or 1)))
+    room = width * lines
     if len(text) > room:
         text = f"{text[: room // 2]}…{text[len(text) - (room - 1) // 2 :]}"
     folded = [""]
@@ -139,11 +141,16 @@ def label(text: str, width: int = 40, lines: int = 2) -> str:
     return "\n".join(marked)
 
 
+def _drawn_length(text: str) -> float:
+    """In letters of ordinary width. Capitals are wider, and Chinese takes two."""
+    capitals, widest = sum(map(str.isupper, text)), sum(map(text.count, "MWmw@%"))
+    return max(len(text), cell_len(text) + 0.2 * capitals + 0.5 * widest - 0.1 * len(text))
+
+
 def legend_below(chart: Chart, lines: Sequence[Artist], names: Sequence[str]) -> None:
     """A legend of users' names, in as many columns as fit. The chart grows to make room."""
-    columns = 2 if max(map(cell_len, names)) <= _HALF_LEGEND else 1
-    # A wide script takes two cells for each character.
-    labels = [label(name, 40 if cell_len(name) == len(name) else 24) for name in names]
+    columns = 2 if max(map(_drawn_length, names)) <= _HALF_LEGEND else 1
+    labels = [label(name, 2 * _HALF_LEGEND) for name in names]
     text_lines = sum(1 + text.count("\n") for text in labels)
     chart.set_figheight(chart.get_figheight() + 0.19 * math.ceil(text_lines / columns))
     chart.legend(lines, labels, loc="outside lower center", ncols=columns)

@@ -198,9 +198,11 @@ def _causes(audit: Audit, worse: Group, better: Group) -> list[str]:
     largest = sorted(parts, key=lambda name: -parts[name] / total)[:_MAX_CAUSES]
     named = [name for name in largest if parts[name] / total >= _LEAST_CAUSE] or largest
     causes = in_words(f"{name} ({abs(parts[name]):.1f})" for name in named)
+    is_offset = sum(parts[name] for name in named) / total > 1 + _LEAST_CAUSE
     return [
         f"Their mean scores are {abs(total):.1f} points apart, "
-        f"and the largest {'parts come' if named[1:] else 'part comes'} from {causes}."
+        f"and the largest {'parts come' if named[1:] else 'part comes'} from {causes}"
+        f"{', which other features partly offset' * is_offset}."
     ]
 
 

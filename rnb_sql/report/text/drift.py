@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from rnb_sql.drift.measure import STATUSES, Drift, PeriodDrift, Shift
 from rnb_sql.drift.query import Status
 from rnb_sql.report.figures import Grid
-from rnb_sql.report.text.moves import moves, when_text
+from rnb_sql.report.text.moves import moved_phrases, moves, when_text
 from rnb_sql.report.text.tables import figure, printable, text_table
-from rnb_sql.report.text.wording import MAX_NAMED, capitalised, in_words
+from rnb_sql.report.text.wording import capitalised, in_words
+
+_MAX_NAMED = 12  # features in one sentence
 
 
 def drift_verdict(drift: Drift) -> str:
@@ -34,9 +36,9 @@ def movement_sentence(drift: Drift) -> str:
             "Stable: neither the score nor any feature has moved much from training, "
             f"over {drift.rows:,} rows."
         )
-    worst = [move for move in moves(drift) if move.status == status]
-    moved = f"{in_words(map(str, worst), MAX_NAMED)} {'have' if worst[1:] else 'has'} moved"
-    rest = " The table of what moved lists them all." * (len(worst) > MAX_NAMED)
+    worst = moved_phrases(drift, status)
+    moved = f"{in_words(worst, _MAX_NAMED)} {'have' if worst[1:] else 'has'} moved"
+    rest = " The table of what moved lists them all." * (len(worst) > _MAX_NAMED)
     if status == "alarm":
         return f"Alarm: {moved} past the limit.{rest}"
     return f"Watch: {moved} from training, within the limit.{rest}"

@@ -23,9 +23,10 @@ class Move:
     when: str  # empty if it shows only over all the rows
     furthest: Shift  # of the period with the highest PSI
 
-    def __str__(self) -> str:
-        name = "the score" if self.is_score else self.name
-        return f"{name} ({self.direction}{f' in {self.when}' if self.when else ''})"
+    @property
+    def how(self) -> str:
+        """Such as "lower in 2025-Q4"."""
+        return f"{self.direction} in {self.when}" if self.when else self.direction
 
 
 def moves(drift: Drift) -> list[Move]:
@@ -49,8 +50,17 @@ def moves(drift: Drift) -> list[Move]:
     )
 
 
+def moved_phrases(drift: Drift, status: Status) -> list[str]:
+    """One for the score and for each feature with this status, such as "income (lower in May)"."""
+    ways: dict[str, list[str]] = {}
+    for move in moves(drift):
+        if move.status == status:
+            ways.setdefault("the score" if move.is_score else move.name, []).append(move.how)
+    return [f"{name} ({'; '.join(hows)})" for name, hows in ways.items()]
+
+
 def direction_text(shift: Shift) -> str:
-    """Which way the values went, by the level that moved most."""
+    """Which way the values went or, without an order, what the level that moved most did."""
     level = shift.most_moved
     is_commoner = level.actual > level.expected
     if level.level in ("(missing)", "(unseen)"):

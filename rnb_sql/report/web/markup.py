@@ -40,4 +40,7 @@ def markdown_html(text: str) -> Markup:
     highest = min((int(token.tag[1]) for token in headings), default=1)
     for token in headings:
         token.tag = f"h{min(int(token.tag[1]) - highest + _TOP_HEADING, 6)}"
+    for token in tokens:
+        if token.nesting == 1 and token.block:
+            token.attrSet("dir", "auto")  # each block runs the way of its own script
     return Markup(parser.renderer.render(tokens, parser.options, {}))

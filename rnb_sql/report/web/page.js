@@ -1,10 +1,13 @@
-// The menu wraps, so how much of the window it covers is known only once it is laid out.
+// The menu and the calculator's result stay in view, and wrap. The styles need their heights, so
+// that neither covers a heading that is jumped to or the control that has the focus.
 
-const sectionMenu = document.querySelector("nav");
-new ResizeObserver(() => {
-  const covered = getComputedStyle(sectionMenu).position === "sticky" ? sectionMenu.offsetHeight : 0;
-  document.documentElement.style.setProperty("--nav-height", `${covered}px`);
-}).observe(sectionMenu);
+for (const [variable, selector] of [["--nav-height", "nav"], ["--result-height", ".result"]]) {
+  const bar = document.querySelector(selector);
+  new ResizeObserver(() => {
+    const covered = getComputedStyle(bar).position === "sticky" ? bar.offsetHeight : 0;
+    document.documentElement.style.setProperty(variable, `${covered}px`);
+  }).observe(bar);
+}
 
 // Paper cannot be unfolded, so printing opens every fold, and then closes those that it opened.
 
