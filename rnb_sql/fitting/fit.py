@@ -18,12 +18,13 @@ from rnb_sql.fitting.binning.tally import Floats
 from rnb_sql.fitting.candidates import Candidates, candidate_names, in_table_terms
 from rnb_sql.fitting.columns import Column
 from rnb_sql.fitting.decisions import Decisions
+from rnb_sql.fitting.family import BINOMIAL
 from rnb_sql.fitting.own_bins import terms_on_own_bins
 from rnb_sql.fitting.pairs import find_pairs, named_pairs
 from rnb_sql.fitting.passes import passes_over
 from rnb_sql.fitting.review import largest_effect, reviewed, suspects
 from rnb_sql.fitting.risk_sets import baseline_terms, column_in, in_risk_sets
-from rnb_sql.fitting.risks import Risks, estimate_risks
+from rnb_sql.fitting.risks import Risks
 from rnb_sql.fitting.sample import Sample, changed
 from rnb_sql.fitting.sample_size import effective_size
 from rnb_sql.fitting.sampler import Sampler
@@ -37,6 +38,7 @@ from rnb_sql.fitting.weights import (
     Weights,
     first_guess,
     naive_weights,
+    risks_of,
     sample_counts,
     sample_weights,
     weights_of_all_rows,
@@ -55,6 +57,7 @@ from rnb_sql.version import __version__
 
 # Under per-bin, how many even cells a number is cut into
 _MIN_SMOOTH_CELLS, _MAX_SMOOTH_CELLS = 4, 24
+_MAX_SMOOTH_CELLS_OF_OTHERS = 40  # a row says more of an amount or a class than of a yes or no
 _SMOOTH_LEVELS = 2_500  # over all columns, to keep the fit quick
 
 
@@ -163,7 +166,7 @@ def estimate(problem: Problem) -> Estimates:
     ):
         counted = passes.count(first_guess(terms, sample, spec) if needs_steps else None)
         check_counts(problem, counted.sums)
-        risks = estimate_risks(terms, counted.sums, spec)
+        risks = risks_of(terms, counted.sums, sample, spec, counted.residuals)
 
         progress.info("Fitting the weights")
         if counted.residuals:
@@ -296,9 +299,10 @@ def _sampler(rows: Labelled, sizes: Totals, spec: Spec, names: Sequence[str]) ->
 def _binned(columns: dict[str, Column], candidates: Candidates) -> list[Term]:
     spec, smooth_cells = candidates.spec, 0
     if spec.method == "per-bin":
-        smooth_cells = max(
-            _MIN_SMOOTH_CELLS, min(_MAX_SMOOTH_CELLS, _SMOOTH_LEVELS // len(columns))
-        )
+        family = candidates.sample.family
+        most = _MAX_SMOOTH_CELLS if family is BINOMIAL else _MAX_SMOOTH_CELLS_OF_OTHERS
+        room = _SMOOTH_LEVELS // (len(columns) * family.freedom)
+        smooth_cells = max(_MIN_SMOOTH_CELLS, min(most, room))
     terms = []
     for name, column in columns.items():
         is_category = name in candidates.categories

@@ -45,7 +45,7 @@ class Residuals:
 
     predictor: Predictor
     by_bin: list[Floats]  # the gradient of the log likelihood
-    information: list[Floats]  # empty after the pass that counts, and for classes
+    information: list[Floats]  # empty for classes, and after the pass that counts a binary outcome
     # Under the rows' own weights and the population's intercept, if it has one
     in_population: float
 
@@ -78,6 +78,8 @@ class Passes:
     def count(self, predictor: Predictor | None = None) -> Counted:
         """The counts and, if a model is given, how it fits."""
         wanted = ["outcomes", *(["residuals"] if predictor else [])]
+        if predictor and isinstance(self.family, Tweedie):
+            wanted.append("information")
         if self.rows.outcome.distribution or self.rows.periods_at_risk:
             wanted.append("people")
         sums = self._sums(wanted, predictor)

@@ -14,17 +14,19 @@ import numpy as np
 from rnb_sql.errors import RnbError
 from rnb_sql.fitting.binning.tally import Floats
 from rnb_sql.fitting.design import Block, Design
+from rnb_sql.fitting.family import BINOMIAL
 from rnb_sql.fitting.likelihood import Indicators, LevelLikelihood
 from rnb_sql.fitting.newton import inverse
 from rnb_sql.fitting.relaxed import weight_block
 from rnb_sql.fitting.risks import Risks
-from rnb_sql.fitting.shapes import FIRST_VARIANCES, shape_families
+from rnb_sql.fitting.shapes import first_variances, shape_families
 from rnb_sql.fitting.terms import Term
 from rnb_sql.options import option
 from rnb_sql.scorecard import limits
 from rnb_sql.scorecard.spec import Spec
 
 _ROUNDS = 9
+_ROUNDS_FROM_SMALL = 13  # the other outcomes' variances start lower, and may have further to go
 _ROUNDS_PER_CURVATURE = 2
 _LARGEST_MOVE = 4.0
 # How hard a variance is pulled toward the one above it, in parameters' worth of evidence
@@ -34,9 +36,8 @@ _KIND_PULL = 3.0
 
 
 class _ShapeFamily:
-    def __init__(self, kind: str, shapes: Floats) -> None:
-        self.kind, self.shapes = kind, shapes
-        self.variance = FIRST_VARIANCES[kind]
+    def __init__(self, kind: str, shapes: Floats, variance: float) -> None:
+        self.kind, self.shapes, self.variance = kind, shapes, variance
         self.variances = np.full(shapes.shape[1], self.variance)
         # The square of each shape's estimate, and how far the rows set it
         self.squares = self.freedom = np.zeros(shapes.shape[1])
@@ -59,7 +60,10 @@ class _Prior:
     """
 
     def __init__(self, term: Term, shapes: dict[str, Floats]) -> None:
-        self.families = [_ShapeFamily(kind, of_kind) for kind, of_kind in shapes.items()]
+        first = first_variances(term.family)
+        self.families = [
+            _ShapeFamily(kind, of_kind, first[kind]) for kind, of_kind in shapes.items()
+        ]
         # The likelihood overstates the term's evidence by its design effect, so the prior is
         # tightened to match.
         self._bins, self._tightening = term.size, term.design_effect
@@ -116,7 +120,8 @@ def per_bin_design(
         for term, term_risks in zip(cycle(terms), risks)
     ]
     effects = np.append(family.intercept(risks[0].counts.sum(axis=0)), np.zeros(bins))
-    for number in range(_ROUNDS):
+    rounds = _ROUNDS if family is BINOMIAL else _ROUNDS_FROM_SMALL
+    for number in range(rounds):
         blocks = [prior.block() if isinstance(prior, _Prior) else prior for prior in priors]
         design = Design(blocks, family.predictors)
         levels = LevelLikelihood(design, indicators)
@@ -127,7 +132,7 @@ def per_bin_design(
         parameters = covariance @ (levels.to_parameters(target) + design.ridge * design.centre)
         move = levels.to_effects(parameters) - effects
         effects = effects + move * _LARGEST_MOVE / max(np.abs(move).max(), _LARGEST_MOVE)
-        if 0 < number < _ROUNDS - 1:
+        if 0 < number < rounds - 1:
             learning = [
                 (prior, span)
                 for prior, span in zip(priors, design.spans)
@@ -135,12 +140,13 @@ def per_bin_design(
             ]
             for prior, span in learning:
                 prior.observe(parameters[span], covariance[span, span])
-            _update_variances([family for prior, _ in learning for family in prior.families])
+            shapes = [each for prior, _ in learning for each in prior.families]
+            _update_variances(shapes, first_variances(family))
     return design, np.where(design.non_negative, np.maximum(parameters, 0), parameters)
 
 
-def _update_variances(families: Sequence[_ShapeFamily]) -> None:
-    for kind, first in FIRST_VARIANCES.items():
+def _update_variances(families: Sequence[_ShapeFamily], at_first: dict[str, float]) -> None:
+    for kind, first in at_first.items():
         if of_kind := [family for family in families if family.kind == kind]:
             squares, freedom = np.array([family.evidence for family in of_kind]).T
             logs = np.log([first, *(squares / np.maximum(freedom, 1e-12) + 0.1 * first)])

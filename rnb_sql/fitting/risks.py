@@ -8,10 +8,11 @@ import numpy as np
 import pyarrow as pa
 
 from rnb_sql.engines.warm import WarmEngine
+from rnb_sql.fitting.adjusting import Adjusted
 from rnb_sql.fitting.binning.merging import Cells, monotone_runs
 from rnb_sql.fitting.binning.shrinkage import prior_rows
 from rnb_sql.fitting.binning.tally import Floats, Ints
-from rnb_sql.fitting.family import BINOMIAL, Family, Tweedie, one_against_rest
+from rnb_sql.fitting.family import BINOMIAL, Family, Tweedie
 from rnb_sql.fitting.missing import joined_bins, pooled
 from rnb_sql.fitting.terms import Term
 from rnb_sql.scorecard.spec import Spec
@@ -35,18 +36,33 @@ class Risks:
         return self.family.sizes(self.counts)
 
 
-def estimate_risks(terms: Sequence[Term], counts: Sequence[Floats], spec: Spec) -> list[Risks]:
+def estimate_risks(
+    terms: Sequence[Term], counts: Sequence[Floats], spec: Spec, adjusted: Sequence[Adjusted] = ()
+) -> list[Risks]:
     """Each bin's weight of evidence. Missing values that are like a level are estimated with it.
 
-    With classes, every term's risks are given for each class in turn.
+    With classes, every term's risks are given for each class in turn, as is anything `adjusted`.
     """
     joins = [joined_bins(term.binnings, spec, term.proxy_bins) for term in terms]
     joined_counts = list(map(pooled, counts, joins))
     risks: list[Risks] = []
     for predictor in range(terms[0].family.predictors):
-        together = _estimate(terms, joined_counts, spec, predictor)
+        evidence = [_one_way(*each, predictor) for each in zip(terms, joined_counts)]
+        for place, (sums, family) in enumerate(adjusted[len(risks) :][: len(terms)]):
+            if not terms[place].grouping:  # whose prior is that of its values' one-way rates
+                evidence[place] = pooled(sums, joins[place]), family
+        together = _estimate(terms, joined_counts, evidence, spec)
         risks += map(_with_offset, terms, map(_shared_out, together, counts, joins))
     return risks
+
+
+def _one_way(term: Term, counts: Floats, predictor: int) -> tuple[Floats, Family]:
+    """The sums that give a term's evidence. Being of a class is taken as a count of 0 or 1."""
+    if term.family.predictors == 1:
+        return counts, term.family
+    of_class = counts[:, predictor]
+    rest = 1 - of_class.sum() / counts.sum()
+    return np.column_stack([term.family.sizes(counts), of_class]), Tweedie(1.0, rest)
 
 
 def _with_offset(term: Term, risks: Risks) -> Risks:
@@ -78,18 +94,22 @@ def _shared_out(together: Risks, counts: Floats, joined: Ints) -> Risks:
 
 
 def _estimate(
-    terms: Sequence[Term], counts: Sequence[Floats], spec: Spec, predictor: int
+    terms: Sequence[Term],
+    counts: Sequence[Floats],
+    evidence: Sequence[tuple[Floats, Family]],
+    spec: Spec,
 ) -> list[Risks]:
-    family = terms[0].family
-    independent = [by_bin / term.design_effect for term, by_bin in zip(terms, counts)]
+    family, sizes = terms[0].family, [term.size for term in terms]
+    sums, noise = zip(*evidence)
+    independent = [by_bin / term.design_effect for term, by_bin in zip(terms, sums)]
     silent = [_silent(term, by_bin, spec) for term, by_bin in zip(terms, counts)]
     priors = [
-        _prior(term, by_bin * ~quiet[:, None], spec, predictor)
-        for term, by_bin, quiet in zip(terms, independent, silent)
+        _prior(term, by_bin * ~quiet[:, None], its_noise, spec)
+        for term, by_bin, quiet, its_noise in zip(terms, independent, silent, noise)
     ]
     stacked = np.concatenate(independent)
     levels = {
-        "feature": np.repeat(np.arange(len(terms)), [term.size for term in terms]),
+        "feature": np.repeat(np.arange(len(terms)), sizes),
         "place": np.arange(len(stacked)),
         "prior": np.concatenate(priors),
         "silent": np.concatenate(silent),
@@ -98,12 +118,10 @@ def _estimate(
         levels |= {"negatives": stacked[:, 0], "positives": stacked[:, 1]}
         all_figures = _in_sql("fit/risks", levels, plain=spec.plain)
     else:
-        totals = np.atleast_2d(family.totals(stacked))[predictor]
-        levels |= {"size": family.sizes(stacked), "total": totals}
-        # The class of a row is a count of 0 or 1.
-        spread = family if isinstance(family, Tweedie) else Tweedie(power=1.0)
-        all_figures = _in_sql("fit/relative_means", levels, plain=spec.plain, family=spread)
-    figures = np.split(all_figures, np.cumsum([term.size for term in terms])[:-1])
+        dispersions = np.repeat([each.dispersion for each in noise], sizes)
+        levels |= {"size": stacked[:, 0], "total": stacked[:, 1], "dispersion": dispersions}
+        all_figures = _in_sql("fit/relative_means", levels, plain=spec.plain, family=noise[0])
+    figures = np.split(all_figures, np.cumsum(sizes)[:-1])
     risks = []
     for term, by_bin, quiet, prior, columns in zip(terms, counts, silent, priors, figures):
         # Rare values count among all rows, but they score as unseen ones do.
@@ -143,14 +161,11 @@ def _in_any(term: Term, bins_of_each: Sequence[list[int]]) -> np.ndarray:
     return np.ravel(grid)
 
 
-def _prior(term: Term, counts: Floats, spec: Spec, predictor: int) -> Floats:
+def _prior(term: Term, sums: Floats, family: Family, spec: Spec) -> Floats:
     if term.grouping:
         return term.grouping.prior
-    if spec.plain or term.is_baseline:
-        return np.zeros(term.size)
-    if term.family.predictors == 1:
-        return np.full(term.size, prior_rows(counts, term.family))
-    return np.full(term.size, prior_rows(one_against_rest(counts, predictor), BINOMIAL))
+    is_unshrunken = spec.plain or term.is_baseline
+    return np.full(term.size, 0.0 if is_unshrunken else prior_rows(sums, family))
 
 
 def _in_trend(term: Term, figures: Floats, rows: Floats) -> Floats:

@@ -72,7 +72,7 @@ class Sample:
     @cached_property
     def squared_observations(self) -> Floats:
         """What each row adds to a variance. A row with a frequency is so many independent ones."""
-        return self.observations**2 / (self.frequencies * self.exposures)
+        return np.asarray(self.observations**2 / (self.frequencies * self.exposures))
 
     @cached_property
     def is_simple(self) -> bool:

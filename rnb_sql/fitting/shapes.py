@@ -5,21 +5,28 @@ from functools import reduce
 import numpy as np
 
 from rnb_sql.fitting.binning.tally import Floats
+from rnb_sql.fitting.family import BINOMIAL, Family
 from rnb_sql.fitting.missing import joined_bins, pooled
 from rnb_sql.fitting.terms import Term
 from rnb_sql.scorecard.binning import Binning
 from rnb_sql.scorecard.spec import Spec
 
-# The prior variance of one shape, in squared log odds.
-FIRST_VARIANCES = {
-    "level": 0.1,  # a category's level
-    "slope": 0.1,  # across all of a number's bins
-    "step": 0.2,  # at one cut, scaled so that the number of cuts does not matter
-    "bump": 0.01,  # in one bin
-    "odd": 0.5,  # a number's special code, or missing
-    "corner": 0.5,  # of a pair: a step or level of one column times one of the other
-    "cell": 0.1,  # of a pair
+# Where the prior variance of one shape starts: in squared log odds of a yes or no outcome, and for
+# any other, whose effects on a log mean or on one class tend to be smaller.
+_FIRST_VARIANCES = {
+    "level": (0.1, 0.02),  # a category's level
+    "slope": (0.1, 0.05),  # across all of a number's bins
+    "step": (0.2, 0.04),  # at one cut, scaled so that the number of cuts does not matter
+    "bump": (0.01, 0.0004),  # in one bin
+    "odd": (0.5, 0.1),  # a number's special code, or missing
+    "corner": (0.5, 0.1),  # of a pair: a step or level of one column times one of the other
+    "cell": (0.1, 0.02),  # of a pair
 }
+
+
+def first_variances(family: Family) -> dict[str, float]:
+    """For each kind of shape."""
+    return {kind: both[family is not BINOMIAL] for kind, both in _FIRST_VARIANCES.items()}
 
 
 def shape_families(term: Term, rows: Floats, spec: Spec) -> dict[str, Floats]:

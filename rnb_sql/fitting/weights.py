@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace as with_fields
 
+from rnb_sql.fitting.adjusting import adjusted_sums, is_adjusted
 from rnb_sql.fitting.amounts import with_dispersion
-from rnb_sql.fitting.binning.tally import Floats
+from rnb_sql.fitting.binning.tally import Floats, summed
 from rnb_sql.fitting.calibration import calibrated
 from rnb_sql.fitting.design import Design, Intercept, Rows
 from rnb_sql.fitting.family import Tweedie
@@ -37,6 +38,7 @@ _EXACT = 1e-9
 _PER_BIN = 0.005
 _ROUGH = 0.05
 _GUESS = 1.0
+_ADJUSTING_ROUNDS = 3  # more change little
 
 
 @dataclass(frozen=True)
@@ -95,12 +97,48 @@ def weights_of_whole_sample(
     return _in_population(fitted, fitted.solution, sample)
 
 
+def risks_of(
+    terms: Sequence[Term],
+    counts: Sequence[Floats],
+    sample: Sample,
+    spec: Spec,
+    first: Residuals | None = None,
+) -> list[Risks]:
+    """The evidence of these counts. Where it is adjusted, that is by the `first` model.
+
+    Without one, it starts from one-way evidence, and each round adjusts it by the last one's model.
+    """
+    if not is_adjusted(sample.family, spec):
+        return estimate_risks(terms, counts, spec)
+    if first:
+        return estimate_risks(
+            terms, counts, spec, adjusted_sums(terms, counts, first, sample.family)
+        )
+    risks, rows = estimate_risks(terms, counts, spec), _held_out(sample_rows(terms, sample), terms)
+    for _ in range(_ADJUSTING_ROUNDS):
+        latest = fit_weights(terms, risks, sample, spec)
+        risks = risks_of(terms, counts, sample, spec, _residuals_of(latest, rows))
+    return risks
+
+
+def _residuals_of(weights: Weights, rows: Rows) -> Residuals:
+    """What a pass would find, of rows in memory."""
+    predictor = Predictor(weights.intercept, weights.effects)
+    information = []
+    if isinstance(rows.family, Tweedie):
+        by_row = rows.family.information(rows.fitted(*predictor[:2]), rows.weights)
+        information = [
+            summed(bins, by_row, len(each)) for bins, each in zip(rows.bins, weights.effects)
+        ]
+    return Residuals(predictor, rows.residuals(*predictor[:2]), information, 0.0)
+
+
 def first_guess(terms: Sequence[Term], sample: Sample, spec: Spec) -> Predictor:
     """A relaxed model of the sample alone, whose residuals the pass that counts the levels can sum
     too."""
     spec = with_fields(spec, method="relaxed")
     rows = sample_rows(terms, sample)
-    risks = estimate_risks(terms, sample_counts(terms, sample), spec)
+    risks = risks_of(terms, sample_counts(terms, sample), sample, spec)
     fitted = _fit_sample(terms, risks, sample, spec, rows, _GUESS)
     parameters = fitted.solution.parameters
     return predictor_of(

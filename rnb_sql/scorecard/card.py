@@ -43,7 +43,8 @@ class Level(Record, frozen=True):
       at risk.
 
     For classes, counts and amounts, `p_given_positive` is the level's share of the outcome and
-    `p_given_negative` its share of the exposure, so their ratio is its relative mean.
+    `p_given_negative` its share of the exposure, so their ratio is its relative mean. The relaxed
+    method adjusts that exposure for the other features.
     """
 
     positives: Count

@@ -5,11 +5,12 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 from scipy.special import softmax
+from sklearn.datasets import load_iris
 from sklearn.naive_bayes import CategoricalNB
 
 import rnb_sql
 from rnb_sql import RnbError
-from rnb_sql.fitting import risk_sets, sampler
+from rnb_sql.fitting import relaxed, risk_sets, sampler
 from rnb_sql.scorecard.segments import cards_of
 
 FEATURES = ["a", "b", "c"]
@@ -93,11 +94,14 @@ def weights(card):
 
 
 @SAMPLES
-@pytest.mark.parametrize("weight", [None, "w"])
+@pytest.mark.parametrize(("weight", "plain"), [(None, False), ("w", True)])
 @pytest.mark.parametrize("target", FAMILIES)
-def test_weights_are_those_of_statsmodels_on_all_rows(target, weight, sample_size):
+def test_weights_are_those_of_statsmodels_on_all_rows(
+    target, weight, plain, sample_size, monkeypatch
+):
+    monkeypatch.setattr(relaxed, "UNPENALISED_ROWS", 10_000)
     exposure = "years" if target in ("poisson", "tweedie") else None
-    card = fit(target, exposure=exposure, weight=weight, plain=True)
+    card = fit(target, exposure=exposure, weight=weight, plain=plain)
     assert card.outcome.distribution == target
 
     years = ROWS.years if exposure else 1 + 0 * ROWS.years
@@ -145,6 +149,19 @@ def test_class_weights_maximise_the_multinomial_likelihood(sample_size):
     intercepts = [card.intercept - cards[0].intercept for card in cards[1:]]
     found = np.concatenate([*map(weights, cards), intercepts])
     assert (np.abs(found - exact.params[:11]) < 0.1 * exact.bse[:11]).all()
+
+
+@SAMPLES
+def test_adjusting_the_exposure_recovers_effects_that_one_way_means_miss(sample_size):
+    truth = 100 * np.outer([0.25, -0.15], np.arange(4))
+
+    def error(card):
+        points = np.array(
+            [[level.points for level in each.levels[:4]] for each in card.features[:2]]
+        )
+        return np.abs(points - points[:, :1] - truth).max()
+
+    assert error(fit("gamma")) < 6 < 20 < error(fit("gamma", plain=True))
 
 
 def test_naive_classes_are_scikit_learns_naive_bayes():
@@ -247,10 +264,9 @@ def test_a_column_that_gives_the_outcome_away_is_left_out(target, leak):
 
 
 def test_measurements_that_tell_classes_apart_are_no_leak():
-    from sklearn.datasets import load_iris
-
     flowers = load_iris(as_frame=True).frame
-    assert len(rnb_sql.fit(flowers, "target", outcome="classes").card.first.features) == 4
+    card = rnb_sql.fit(flowers, "target", outcome="classes").card
+    assert {"petal length (cm)", "petal width (cm)"} <= card.binnings().keys()
 
 
 @pytest.mark.parametrize(
