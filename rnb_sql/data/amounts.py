@@ -33,7 +33,8 @@ def number_in(table: Table, name: str) -> Sql:
     if column_type in ("date", "other"):
         raise RnbError(f"{name!r} must hold numbers. Work them out from it in a SELECT.")
     value = read_as(table.dialect, table.ref(name), column_type, "number")
-    return value if column_type == "integer" else table.dialect.finite(value)
+    may_be_infinite = table.dialect.has_infinity and column_type != "integer"
+    return table.dialect.finite(value) if may_be_infinite else value
 
 
 def read_amounts(
