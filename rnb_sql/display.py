@@ -24,6 +24,7 @@ _MODULE_OF = {
     "feature_chart": "rnb_sql.report.charts.model",
     "mitigation_text": "rnb_sql.report.text.fairness",
     "model_html": "rnb_sql.report.web.notebook",
+    "outcome_audit_text": "rnb_sql.report.text.outcome_audit",
     "printable": "rnb_sql.report.text.tables",
     "policy_text": "rnb_sql.report.text.policy",
     "psi_by_period_chart": "rnb_sql.report.charts.drift",
@@ -54,6 +55,7 @@ if TYPE_CHECKING:
     from rnb_sql.report.text.model import card_text as card_text
     from rnb_sql.report.text.model import summary_text as summary_text
     from rnb_sql.report.text.model import weights_text as weights_text
+    from rnb_sql.report.text.outcome_audit import outcome_audit_text as outcome_audit_text
     from rnb_sql.report.text.policy import policy_text as policy_text
     from rnb_sql.report.text.tables import printable as printable
     from rnb_sql.report.web.notebook import balance_html as balance_html

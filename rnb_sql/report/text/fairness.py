@@ -1,15 +1,16 @@
 """An audit and a mitigation, for a terminal."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from rnb_sql.fairness.gaps import FEW, FOUR_FIFTHS, MEASURES
-from rnb_sql.fairness.results import Audit, FrontierFigures, Gap, Mitigation
+from rnb_sql.fairness.results import Audit, FrontierFigures, Gap, Mitigation, ScoreGap
 from rnb_sql.options import option
 from rnb_sql.report.metrics import METRICS, figures_table
 from rnb_sql.report.text.disparity import cost_sentences, disparity_sentences, worse_off
 from rnb_sql.report.text.evaluation import paragraphs, size_fields
 from rnb_sql.report.text.tables import figure, text_table
 
+FEW_ROWS = f"* rests on fewer than {FEW} rows, allowing for weights and repeated ids."
 _RATES = ("outcome_rate", "selection_rate", "tpr", "fpr", "precision")
 _SCORES = ("mean_score", "mean_probability", "calibration_error", "auc")
 _CLEAN = ("weight", "adverse", "adverse_rate", "share_of_adverse")
@@ -43,8 +44,7 @@ def audit_text(audit: Audit) -> str:
         ),
         _footnote(audit.gaps),
     ]
-    if audit.score_gaps:
-        parts += [[f"Mean points less those of {audit.reference}, by feature:"], _score_gaps(audit)]
+    parts += score_gaps_paragraphs(audit.score_gaps, audit.reference)
     if clean := [(name, group.clean_record) for name, group in groups if group.clean_record]:
         table = figures_table(title, _CLEAN, clean, weight="Clean record")
         parts += [["The adverse decision despite a clean record:"], table]
@@ -111,8 +111,7 @@ def _frontier(mitigation: Mitigation) -> str:
 
 
 def _footnote(gaps: Iterable[Gap | None]) -> str:
-    note = f"* rests on fewer than {FEW} rows, allowing for weights and repeated ids."
-    return note if any(gap and gap.small for gap in gaps) else ""
+    return FEW_ROWS if any(gap and gap.small for gap in gaps) else ""
 
 
 def _value(gap: Gap | None) -> str:
@@ -145,17 +144,26 @@ def _distributions(audit: Audit) -> str:
     return text_table(header, rows, (0, 1)) if rows else ""
 
 
-def _score_gaps(audit: Audit) -> str:
+def score_gaps_paragraphs(
+    gaps: Sequence[ScoreGap], reference: str, text: Callable[[float], str] = "{:+z.1f}".format
+) -> list[str | Sequence[str]]:
+    """Each feature's part of the gaps in mean score under a heading, if there are any."""
+    if not gaps:
+        return []
+    return [[f"Mean points less those of {reference}, by feature:"], _score_gaps(gaps, text)]
+
+
+def _score_gaps(gaps: Sequence[ScoreGap], text: Callable[[float], str]) -> str:
     """A column for each group. The group's own column comes first, and then the widest gaps."""
-    by_group = [{each.feature: each.points for each in gap.features} for gap in audit.score_gaps]
-    group_columns = {each.feature for each in audit.score_gaps[0].features if each.is_group_column}
+    by_group = [{each.feature: each.points for each in gap.features} for gap in gaps]
+    group_columns = {each.feature for each in gaps[0].features if each.is_group_column}
 
     def rank(name: str) -> tuple[bool, float]:
         return name not in group_columns, -max(abs(points[name]) for points in by_group)
 
     def row(title: str, names: Sequence[str]) -> tuple[str, ...]:
         totals = (sum(points[name] for name in names) for points in by_group)
-        return title, *(f"{total:+z.1f}" for total in totals)
+        return title, *map(text, totals)
 
     ranked = sorted(by_group[0], key=rank)
     rows = [
@@ -165,4 +173,4 @@ def _score_gaps(audit: Audit) -> str:
     if rest := ranked[_SHOWN_FEATURES:]:
         rows.append(row(f"{len(rest)} more", rest))
     rows.append(row("Total", ranked))
-    return text_table(("Feature", *(gap.group for gap in audit.score_gaps)), rows)
+    return text_table(("Feature", *(gap.group for gap in gaps)), rows)
