@@ -23,8 +23,10 @@ from rnb_sql.lazy import lazy_getattr
 from rnb_sql.version import __version__
 
 __all__ = [
+    "AmountEvaluation",
     "Audit",
     "Changes",
+    "ClassesEvaluation",
     "Comparison",
     "Deployment",
     "Drift",
@@ -33,11 +35,14 @@ __all__ = [
     "Exploration",
     "Mitigation",
     "Model",
+    "OutcomeAudit",
+    "OutcomeEvaluation",
     "Policy",
     "QueryError",
     "Report",
     "RnbError",
     "ShiftError",
+    "TimeEvaluation",
     "Verification",
     "Versions",
     "WorseModelError",
@@ -71,6 +76,11 @@ _MODULE_OF = {
     "Model": "rnb_sql.api.model",
     "Explanation": "rnb_sql.evaluation.explain",
     "Evaluation": "rnb_sql.evaluation.results",
+    "AmountEvaluation": "rnb_sql.evaluation.outcomes.results",
+    "ClassesEvaluation": "rnb_sql.evaluation.outcomes.results",
+    "OutcomeEvaluation": "rnb_sql.evaluation.outcomes.results",
+    "TimeEvaluation": "rnb_sql.evaluation.outcomes.results",
+    "OutcomeAudit": "rnb_sql.fairness.outcome_results",
     "Comparison": "rnb_sql.comparison.results",
     "Audit": "rnb_sql.fairness.results",
     "Mitigation": "rnb_sql.fairness.results",
@@ -92,8 +102,15 @@ if TYPE_CHECKING:
     from rnb_sql.drift.measure import Drift
     from rnb_sql.evaluation.changes import Changes, WorseModelError
     from rnb_sql.evaluation.explain import Explanation
+    from rnb_sql.evaluation.outcomes.results import (
+        AmountEvaluation,
+        ClassesEvaluation,
+        OutcomeEvaluation,
+        TimeEvaluation,
+    )
     from rnb_sql.evaluation.results import Evaluation
     from rnb_sql.exploration.results import Exploration
+    from rnb_sql.fairness.outcome_results import OutcomeAudit
     from rnb_sql.fairness.results import Audit, Mitigation
     from rnb_sql.policy.results import Policy
     from rnb_sql.report.web.page import Report

@@ -58,7 +58,7 @@ class Model:
         choice: The trade-off and the grades, on a model that `policy` returned. It is not saved.
     """
 
-    validation: Evaluation | None = None
+    validation: Evaluation | Any | None = None
     mitigation: Mitigation | None = None
     changes: Changes | None = None
     choice: Policy | None = None
@@ -289,8 +289,10 @@ class Model:
         relabelled: bool = False,
         allow_mismatch: bool = False,
         **options: Unpack[DataOptions],
-    ) -> Evaluation:
+    ) -> Evaluation | Any:
         """Measure accuracy, calibration, gains and cut-offs, overall and by group.
+
+        Unless the outcome is yes or no, the result is an `OutcomeEvaluation`.
 
         The keywords from `target` to `id` each replace the model's own choice.
 
@@ -348,8 +350,10 @@ class Model:
         relabelled: bool = False,
         allow_mismatch: bool = False,
         **options: Unpack[DataOptions],
-    ) -> Audit:
+    ) -> Audit | Any:
         """Compare decisions and errors by group, and find the features behind the mean score gap.
+
+        Unless the outcome is yes or no, predictions are compared, in an `OutcomeAudit`.
 
         The keywords from `target` to `id` each replace the model's own choice.
 
