@@ -80,6 +80,7 @@ def _scores(query: Query, card: ClassesCard, bins: Sequence[Sql]) -> list[Sql]:
         "rnb_class_scores",
         "The score of each class is the sum of its points for those bins, as on the scorecard, "
         "plus its initial score.",
+        is_reused=True,
     )
     scores = []
     for name, class_card in card.cards.items():
@@ -100,6 +101,7 @@ def _likeliest(query: Query, scores: Sequence[Sql]) -> Sql:
         "rnb_likeliest",
         "The predicted class is the one with the highest score, counted from 1. A tie goes to the "
         "earlier class.",
+        is_reused=True,
     )
     branches = []
     for place, score in enumerate(scores[:-1], 1):

@@ -86,6 +86,7 @@ def _hazards(query: Query, card: Scorecard, score: Sql) -> list[Sql]:
         f"In each period, the log odds of the event are the score over {card.scale.factor:.6g}, "
         "plus the effect of that period. Each column is minus the log of the probability of "
         "getting through the period, once it has begun.",
+        is_reused=True,
     )
     from_score = fill("{} / {}", score, dialect.number(card.scale.factor))
     hazards = []

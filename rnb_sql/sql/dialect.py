@@ -310,6 +310,8 @@ class Dialect:
     ] = "subquery"
     # What stops a planner from computing a column again at each use; see sql/steps.py.
     optimizer_barrier: Literal["", "lateral", "apply", "unnest", "hint"] = ""
+    # Whether it merges steps and has no such barrier, so that a reused step needs a window.
+    merges_steps: bool = False
     nests_steps: bool = False  # as subqueries, which are harder to read than CTEs
 
     def array(self, items: object) -> Sql:

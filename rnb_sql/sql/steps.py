@@ -43,6 +43,8 @@ class Step:
     comment: str
     # Many readers want only these columns, so they must stay quick without the later steps.
     is_headline: bool = False
+    # Later steps read its columns so often that it needs a barrier even where others have none.
+    is_reused: bool = False
     columns: list[Column] = field(default_factory=list)
     constants: Constants | None = None
 
@@ -59,9 +61,11 @@ class Query:
         self._aliases = aliases
         self._steps: list[Step] = []
 
-    def step(self, name: str, comment: str, is_headline: bool = False) -> Step:
+    def step(
+        self, name: str, comment: str, is_headline: bool = False, is_reused: bool = False
+    ) -> Step:
         """Begin the next step. It is left out if it gets no columns."""
-        self._steps.append(Step(name, comment, is_headline))
+        self._steps.append(Step(name, comment, is_headline, is_reused))
         return self._steps[-1]
 
     def add(self, step: Step, expression: Sql, name: str, title: str = "") -> Sql:
@@ -97,7 +101,8 @@ class Query:
             ctes += _with_lateral_join(dialect, last, carried, self.shared, steps)
             last = "rnb_scored"
         else:
-            ctes += _chained(dialect, last, carried, steps, first_number=2)
+            key = carried[0] if indexed else None
+            ctes += _chained(dialect, last, carried, steps, first_number=2, key=key)
             last = steps[-1].name
         columns = [(value, dialect.identifier(name)) for value, name in result]
         return fill(
@@ -160,8 +165,12 @@ def _chained(
     steps: list[Step],
     first_number: int,
     barriers: bool = True,
+    key: Sql | None = None,
 ) -> list[Sql]:
-    """A CTE for each step, each behind the dialect's barrier if it should have one."""
+    """A CTE for each step, each behind the dialect's barrier if it should have one.
+
+    A filter on the `key` can still reach an index.
+    """
     ctes = []
     for number, step in enumerate(steps, first_number):
         if step.constants:
@@ -170,13 +179,23 @@ def _chained(
         comment = step.comment
         if barriers and number == first_number:
             comment += f" {_BARRIER_NOTES.get(dialect.optimizer_barrier, '')}"
-        if barriers:
+        if step.is_reused and dialect.merges_steps:
+            columns = [*step.columns, _window_barrier(dialect, key, number)]
+            select = computed_once(dialect, previous, carried, columns)
+        elif barriers or step.is_reused:
             select = computed_once(dialect, previous, carried, step.columns)
         else:
             select = _select(step.columns, f"{previous} AS s", carried)
         ctes.append(_cte(step.name, _numbered(number, comment), select))
         previous, carried = step.name, _ALL
     return ctes
+
+
+def _window_barrier(dialect: Dialect, key: Sql | None, number: int) -> Column:
+    """No planner merges a step that has a window, and a filter on its partition still passes."""
+    window = fill("ROW_NUMBER() OVER ({})", f"PARTITION BY {key}" if key else "")
+    title = "never read: it only has this step computed once"
+    return titled(dialect, title, window), dialect.identifier(f"rnb_barrier_{number}")
 
 
 def _with_lateral_join(

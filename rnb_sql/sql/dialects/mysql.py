@@ -22,6 +22,7 @@ class MySQL(Dialect):
     deletion_effects_query = "mysql_deletion_effects"
 
     reasons_form = "numbered subquery"  # on MariaDB, a derived table cannot refer to the row
+    merges_steps = True
 
     name_bytes = 64
     max_grouping_sets = 0

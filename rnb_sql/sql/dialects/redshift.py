@@ -18,6 +18,7 @@ class Redshift(PostgresFamily):
     rows_form = "union"  # VALUES is only for INSERT
 
     reasons_form = "sorted keys"  # it refuses many kinds of correlated subquery
+    merges_steps = True
 
     name_bytes = 127
     max_grouping_sets = 0

@@ -23,6 +23,8 @@ class SQLite(Dialect):
     view_definition_query = "sqlite_view_definition"
     deletion_effects_query = "sqlite_deletion_effects"
 
+    merges_steps = True
+
     name_bytes = 10_000
     max_grouping_sets = 0
     max_columns = 2_000
