@@ -79,6 +79,17 @@ def smaller_levels(feature: Feature, max_levels: int) -> list[tuple[str, Level]]
     return [(name, level) for name, level in every_level if name not in shown]
 
 
+def abridged_groups(feature: Feature) -> list[tuple[str, list[str]]]:
+    """Each group whose label, such as "a, b, c and 9 more", leaves values out, with them all."""
+    groups = []
+    for binning in feature.binnings:
+        column = f"{binning.column}: " if len(feature.binnings) > 1 else ""
+        for label, values in zip(binning.labels()[binning.ranges :], binning.groups):
+            if len(values) > 1 and ", ".join(values) not in label:
+                groups.append((column + label, sorted(values, key=natural_order)))
+    return groups
+
+
 def cutoff_lines(
     card: Scorecard, evaluation: Evaluation, threshold: float | None
 ) -> list[tuple[Cutoff, bool]]:

@@ -48,6 +48,7 @@ def _environment() -> jinja2.Environment:
         weight_lines=figures.weight_lines,
         largest_levels=figures.largest_levels,
         smaller_levels=figures.smaller_levels,
+        abridged_groups=figures.abridged_groups,
         breakable=breakable,
         rule_text=figures.rule_text,
         model_version=model_version,
