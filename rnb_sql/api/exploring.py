@@ -10,6 +10,7 @@ from rnb_sql.data.output import check_output
 from rnb_sql.drift.periods import Every, Period
 from rnb_sql.errors import RnbError
 from rnb_sql.exploration.explore import explore
+from rnb_sql.exploration.explore_means import explore_means
 from rnb_sql.exploration.results import Exploration
 from rnb_sql.exploration.subjects import Survey
 from rnb_sql.exploration.workbench.bench import bench_of
@@ -43,7 +44,7 @@ def explore_columns(
         check_output(output, [data, options.get("db")])
     with open_for_fit(data, spec, options, reads_others=period is not None) as table:
         survey = Survey.of(table, spec, period, every)
-        exploration = explore(survey)
+        exploration = explore(survey) if spec.outcome == "binary" else explore_means(survey)
         if output is not None:
             write_text(output, workbench_html(bench_of(survey, exploration), spec))
     return exploration

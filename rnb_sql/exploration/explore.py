@@ -4,14 +4,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from rnb_sql.drift.periods import Period
 from rnb_sql.evaluation.outcome_definition import outcome_words
 from rnb_sql.exploration.correlation import Overlap, overlaps
-from rnb_sql.exploration.counting import Counts, count_bins, rows_per_id_by_period
+from rnb_sql.exploration.counting import Counts, count_bins
 from rnb_sql.exploration.results import ColumnFigures, Exploration, PeriodSize, Stability
-from rnb_sql.exploration.stability import Comparisons, stability_of
+from rnb_sql.exploration.stability import comparisons_of, followed_subjects, stability_of
 from rnb_sql.exploration.strength import Strength, strengths
-from rnb_sql.exploration.subjects import Subject, Survey, rows_per_id
+from rnb_sql.exploration.subjects import Subject, Survey
 from rnb_sql.fitting.binning.tally import Floats
 from rnb_sql.fitting.fit import Estimates, Problem, assemble, check_counts, solve
 from rnb_sql.fitting.risks import estimate_risks
@@ -27,7 +26,7 @@ def explore(survey: Survey) -> Exploration:
     """The figures of every column, for a yes or no outcome."""
     problem, subjects, period = survey.problem, survey.subjects, survey.period
     progress.info("Counting the levels")
-    features = _features_to_count(problem, subjects, over_time=period is not None)
+    features = features_to_count(survey)
     periods, counts = count_bins(problem, features, period)
     counted = dict(zip(features, counts))
 
@@ -35,8 +34,9 @@ def explore(survey: Survey) -> Exploration:
     left_out = _left_out(problem, counted)
     observations = [_observations(counted[each.term.binnings], problem) for each in subjects]
     strength = strengths(subjects, observations, problem)
-    overlap = _overlaps(subjects, strength, left_out, problem)
-    stability = _stabilities(subjects, counted, period, periods, problem) if period else {}
+    evidence = {name: each.evidence for name, each in strength.items()}
+    overlap = overlaps_of(subjects, evidence, left_out, problem)
+    stability = _stabilities(survey, counted, periods)
     columns = [
         _figures(
             subject,
@@ -56,17 +56,16 @@ def explore(survey: Survey) -> Exploration:
         sampled_rows=None if problem.sample.is_whole else len(problem.sample.y),
         columns=tuple(sorted(columns, key=_rank)),
         periods=_period_sizes(periods, counts[0]) if period else (),
-        notes=_notes(problem, left_out),
+        notes=notes_of(problem, left_out),
     )
 
 
-def _features_to_count(
-    problem: Problem, subjects: Sequence[Subject], over_time: bool
-) -> list[tuple[Binning, ...]]:
+def features_to_count(survey: Survey) -> list[tuple[Binning, ...]]:
     """Each once, and the fit's own terms first."""
-    features = [term.binnings for term in (*problem.terms, *(each.term for each in subjects))]
-    if over_time:
-        features += [(each.finer,) for each in subjects if each.finer]
+    terms = [term for term in survey.problem.terms if not term.is_baseline]
+    features = [term.binnings for term in (*terms, *(each.term for each in survey.subjects))]
+    if survey.period:
+        features += [(each.finer,) for each in survey.subjects if each.finer]
     return list(dict.fromkeys(features))
 
 
@@ -98,36 +97,26 @@ def _left_out(problem: Problem, counted: _Counted) -> dict[str, str]:
     return {each.column: each.reason for each in left_out if each.column not in undecided}
 
 
-def _overlaps(
+def overlaps_of(
     subjects: Sequence[Subject],
-    strength: Mapping[str, Strength],
+    evidence: Mapping[str, Floats],
     left_out: Mapping[str, str],
     problem: Problem,
 ) -> dict[str, Overlap]:
+    """How much the columns repeat each other, given the evidence of each of their bins."""
     terms = [subject.term for subject in subjects if subject.kind != "presence"]
-    evidence = {name: each.evidence for name, each in strength.items()}
     with blas_threads_for(terms):
-        return overlaps(terms, evidence, strength.keys() - left_out.keys(), problem.sample)
+        return overlaps(terms, evidence, evidence.keys() - left_out.keys(), problem.sample)
 
 
-def _stabilities(
-    subjects: Sequence[Subject],
-    counted: _Counted,
-    period: Period,
-    periods: Sequence[str],
-    problem: Problem,
-) -> dict[str, Stability]:
-    """For each column, other than the period's own, that has more than one bin to compare."""
-    if len(periods) < 2:
+def _stabilities(survey: Survey, counted: _Counted, periods: Sequence[str]) -> dict[str, Stability]:
+    """For each column that has more than one bin to compare."""
+    if (comparisons := comparisons_of(survey, periods)) is None:
         return {}
-    repeats = rows_per_id_by_period(problem, period, periods)
-    comparisons = Comparisons.of(periods, repeats, rows_per_id(problem))
-    table, by_column = problem.rows.table, {}
-    for subject in subjects:
-        counts = counted[(subject.finer or subject.binning,)]
-        labels = subject.finer.labels() if subject.finer else subject.labels
-        is_period = table.actual(subject.name) == table.actual(period.column)
-        if not is_period and np.count_nonzero(counts.total().rows) > 1:
+    by_column = {}
+    for subject, binning, labels in followed_subjects(survey):
+        counts = counted[(binning,)]
+        if np.count_nonzero(counts.total().rows) > 1:
             by_column[subject.name] = stability_of(subject.term, labels, counts, comparisons)
     return by_column
 
@@ -175,7 +164,7 @@ def _period_sizes(periods: Sequence[str], counts: Counts) -> tuple[PeriodSize, .
     )
 
 
-def _notes(problem: Problem, left_out: Mapping[str, str]) -> tuple[str, ...]:
+def notes_of(problem: Problem, left_out: Mapping[str, str]) -> tuple[str, ...]:
     """The fit's findings on the table and on the columns that it would use."""
     decisions = problem.decisions
     notes = [

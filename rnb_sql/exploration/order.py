@@ -43,7 +43,11 @@ def order_given_a_difference(table: Floats) -> Order:
     if smoothed.shape[1] < 2:
         return "kept"
     log_odds = np.log(smoothed[..., 1] / smoothed[..., 0])
-    variances = (1 / smoothed).sum(axis=2)
+    return order_of_effects(log_odds, (1 / smoothed).sum(axis=2))
+
+
+def order_of_effects(log_odds: Floats, variances: Floats) -> Order:
+    """The same from each set's log odds in each bin, or whatever else the link makes of a mean."""
     precision = 1 / variances.sum(axis=0)
     covariance = np.cov(log_odds, aweights=precision, ddof=0)
     # The spread between the bins in each set, less what noise adds to it

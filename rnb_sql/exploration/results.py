@@ -8,6 +8,7 @@ from rnb_sql.arguments import check_choice
 from rnb_sql.drift.query import Status
 from rnb_sql.errors import RnbError, did_you_mean
 from rnb_sql.evaluation.results import frame
+from rnb_sql.scorecard.spec import OutcomeKind
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,6 +34,18 @@ class Bin:
 
 
 @dataclass(frozen=True)
+class MeanBin:
+    """A bin of a column, where the outcome has classes, or is a count, an amount or a time."""
+
+    label: str
+    rows: int  # each counted as often as its frequency says
+    share: float  # under the rows' weights, like all that follows
+    exposure: float  # the rows' weight, times any exposure or periods at risk
+    mean: float | None  # for one unit of exposure. Of a time to event, it is the hazard.
+    class_shares: dict[str, float] | None
+
+
+@dataclass(frozen=True)
 class Correlation:
     """Pearson's correlation with another column, of the two weights of evidence."""
 
@@ -49,7 +62,7 @@ class ColumnPeriod:
     chance_psi: float  # what chance alone could give on so few rows
     shares: Status
     order: Order | None  # None where there are too few positives or negatives to tell
-    bins: tuple[Bin, ...]
+    bins: tuple[Bin | MeanBin, ...]
 
 
 @dataclass(frozen=True)
@@ -82,7 +95,15 @@ class ColumnFigures:
     left_out: str | None  # why a fit would leave it out
     suspect: str | None  # why it may be a leak, though a fit would use it
     stability: Stability | None
-    bins: tuple[Bin, ...]
+    bins: tuple[Bin | MeanBin, ...]
+
+
+@dataclass(frozen=True)
+class MeanFigures(ColumnFigures):
+    """For any outcome but yes or no. It has no information value or AUC."""
+
+    deviance_explained: float | None  # as a share, by the column alone, as expected on new rows
+    unshrunk_deviance_explained: float | None  # on these rows. Chance adds to this one.
 
 
 @dataclass(frozen=True)
@@ -91,7 +112,14 @@ class PeriodSize:
 
     period: str
     rows: int
-    outcome_rate: float
+    outcome_rate: float | None  # as in `Exploration`
+
+
+@dataclass(frozen=True)
+class MeanPeriodSize(PeriodSize):
+    """For any outcome but yes or no."""
+
+    class_shares: dict[str, float] | None
 
 
 @dataclass(frozen=True)
@@ -102,10 +130,11 @@ class Exploration:
         source: The name of the data.
         outcome: What is predicted, such as `bad = 1`.
         rows: How many rows have an outcome.
-        outcome_rate: The share of them that are positive.
+        outcome_rate: The share of them that are positive. For a count or an amount it is the mean,
+            for a time to event the hazard, and for classes None.
         sampled_rows: On a large table, the size of the sample that gave the cuts, the correlations
             and the variance inflation. It is None if all rows were used.
-        columns: Each column's figures and bins, the highest information value first.
+        columns: Each column's figures and bins, the strongest first.
         periods: The rows and the outcome rate of each period, in time order.
         notes: What a fit would remark on, such as a number that it reads as a code.
     """
@@ -113,7 +142,7 @@ class Exploration:
     source: str
     outcome: str
     rows: int
-    outcome_rate: float
+    outcome_rate: float | None
     sampled_rows: int | None
     columns: tuple[ColumnFigures, ...]
     periods: tuple[PeriodSize, ...]
@@ -143,7 +172,7 @@ class Exploration:
             return frame(map(_flat, self.columns))
         if table == "bins":
             return frame(
-                {"name": column.name, **vars(each)}
+                {"name": column.name, **_bin_cells(each)}
                 for column in self.columns
                 for each in column.bins
             )
@@ -162,7 +191,7 @@ class Exploration:
         if table == "periods":
             return frame({"name": name, **vars(period)} for name, period in periods)
         return frame(
-            {"name": name, "period": period.period, **vars(each)}
+            {"name": name, "period": period.period, **_bin_cells(each)}
             for name, period in periods
             for each in period.bins
         )
@@ -171,6 +200,21 @@ class Exploration:
         return display.exploration_text(self)
 
     __repr__ = __str__
+
+
+@dataclass(frozen=True, repr=False)
+class MeanExploration(Exploration):
+    """What `explore` finds for any outcome but yes or no. Its columns are `MeanFigures`."""
+
+    kind: OutcomeKind
+    class_shares: dict[str, float] | None
+
+
+def _bin_cells(one_bin: Bin | MeanBin) -> dict[str, object]:
+    """With each class's share as a cell of its own."""
+    cells = dict(vars(one_bin))
+    shares = cells.pop("class_shares", None) or {}
+    return cells | {f"share_{name}": share for name, share in shares.items()}
 
 
 def _flat(column: ColumnFigures) -> dict[str, object]:

@@ -4,22 +4,23 @@ Each period is compared with all the others. The later half of the periods is al
 the earlier half, which shows a slow or lasting change that no small period could show alone.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import get_args
+from typing import NamedTuple, get_args
 
 import numpy as np
 
 from rnb_sql.drift.limits import ALARM_PSI, CHANCE_Z, WATCH_PSI, chance_statistic
 from rnb_sql.drift.query import Status
-from rnb_sql.exploration.counting import Counts
+from rnb_sql.exploration.counting import Counts, rows_per_id_by_period
 from rnb_sql.exploration.order import interaction_statistics, order_given_a_difference
-from rnb_sql.exploration.results import ColumnPeriod, Order, Stability
+from rnb_sql.exploration.results import Bin, ColumnPeriod, MeanBin, Order, Stability
 from rnb_sql.exploration.strength import plain_evidence
+from rnb_sql.exploration.subjects import Subject, Survey, rows_per_id
 from rnb_sql.fitting.binning.tally import Floats
 from rnb_sql.fitting.terms import Term
-from rnb_sql.scorecard.binning import MISSING_LABEL
+from rnb_sql.scorecard.binning import MISSING_LABEL, Binning
 
 _MIN_PERIODS_TO_HALVE = 4
 _FALSE_FLAGS = 0.002  # the most that chance may flag a column, however many periods there are
@@ -51,10 +52,36 @@ class Comparisons:
             repeats = np.concatenate([repeats, [[overall, overall]]])
         return cls(names, members, repeats, len(periods))
 
-    @property
-    def chance_z(self) -> float:
-        """The limit that drift uses, raised by Bonferroni's rule where there are many periods."""
-        return max(CHANCE_Z, -NormalDist().inv_cdf(_FALSE_FLAGS / len(self.names)))
+    def chance_z_among(self, tests: int = 1) -> float:
+        """The limit that drift uses, raised by Bonferroni's rule where there are many periods.
+
+        Each comparison is put to so many `tests`.
+        """
+        return max(CHANCE_Z, -NormalDist().inv_cdf(_FALSE_FLAGS / len(self.names) / tests))
+
+
+class Sides(NamedTuple):
+    """Sums over rows, by comparison, side and bin."""
+
+    weights: Floats
+    squared_weights: Floats
+
+
+def comparisons_of(survey: Survey, periods: Sequence[str]) -> Comparisons | None:
+    """There are none without two periods."""
+    if survey.period is None or len(periods) < 2:
+        return None
+    repeats = rows_per_id_by_period(survey.problem, survey.period, periods)
+    return Comparisons.of(periods, repeats, rows_per_id(survey.problem))
+
+
+def followed_subjects(survey: Survey) -> Iterator[tuple[Subject, Binning, list[str]]]:
+    """Each column other than the period's own, with the bins to follow and their labels."""
+    table = survey.problem.rows.table
+    for subject in survey.subjects:
+        if survey.period and table.actual(subject.name) != table.actual(survey.period.column):
+            labels = subject.finer.labels() if subject.finer else subject.labels
+            yield subject, subject.finer or subject.binning, labels
 
 
 def stability_of(
@@ -64,25 +91,42 @@ def stability_of(
     filled = np.flatnonzero(by_period.total().rows)
     labels = [labels[place] for place in filled.tolist()]
     sides = Counts(np.tensordot(comparisons.members, by_period.sums[:, filled], 1))
-    chance = chance_statistic(len(filled), comparisons.chance_z)
-
-    sizes = _effective_sizes(sides) / (1 + term.id_correlation * (comparisons.rows_per_id - 1))
-    psi = _psi(sides.weights.sum(axis=3), sizes)
-    chance_psi = chance * (1 / sizes).sum(axis=1)
+    chance = chance_statistic(len(filled), comparisons.chance_z_among())
 
     observations = _observations(sides)
     independent = observations / term.design_effect
     differences = interaction_statistics(independent)
+    orders = list(map(_order, independent, differences > chance))
+    bins = [
+        Counts(sums).bins(labels, _evidence(own_observations), range(len(filled)))
+        for sums, own_observations in zip(sides.sums[:, 0], observations[:, 0])
+    ]
+    weighed = Sides(sides.weights.sum(axis=3), sides.squared_weights.sum(axis=3))
+    return judged(term, comparisons, weighed, orders, differences, bins)
+
+
+def judged(
+    term: Term,
+    comparisons: Comparisons,
+    sides: Sides,
+    orders: Sequence[Order | None],
+    differences: Floats,
+    bins: Sequence[tuple[Bin | MeanBin, ...]],
+) -> Stability:
+    """Judge the bins' shares, and set that beside each comparison's verdict on their order."""
+    kish_sizes = sides.weights.sum(axis=2) ** 2 / sides.squared_weights.sum(axis=2)
+    sizes = kish_sizes / (1 + term.id_correlation * (comparisons.rows_per_id - 1))
+    psi = _psi(sides.weights, sizes)
+    chance = chance_statistic(sides.weights.shape[2], comparisons.chance_z_among())
+    chance_psi = chance * (1 / sizes).sum(axis=1)
     found = [
         ColumnPeriod(
             period=name,
             psi=float(psi[place]),
             chance_psi=float(chance_psi[place]),
             shares=_status(psi[place], chance_psi[place]),
-            order=_order(independent[place], differences[place] > chance),
-            bins=Counts(sides.sums[place, 0]).bins(
-                labels, _evidence(observations[place, 0]), range(len(filled))
-            ),
+            order=orders[place],
+            bins=bins[place],
         )
         for place, name in enumerate(comparisons.names)
     ]
@@ -109,12 +153,6 @@ def _at_the_worst(
         periods=tuple(by_period[:periods]),
         later_half=by_period[periods] if len(by_period) > periods else None,
     )
-
-
-def _effective_sizes(sides: Counts) -> Floats:
-    """Kish's effective sample size, by comparison and side."""
-    weights, squares = (part.sum(axis=(2, 3)) for part in (sides.weights, sides.squared_weights))
-    return np.asarray(weights**2 / squares)
 
 
 def _observations(sides: Counts) -> Floats:

@@ -22,8 +22,8 @@ from rnb_sql.fitting.significance import CellTest, cell_test
 from rnb_sql.fitting.terms import Term
 from rnb_sql.scorecard.binning import Binning
 
-_CHANCE = 0.01  # a larger p-value may be chance
-_BEYOND_DOUBT = 1e-6
+CHANCE = 0.01  # a larger p-value may be chance
+BEYOND_DOUBT = 1e-6
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def _strength(subject: Subject, risks: Risks, evidence: Floats, sample: Sample) 
     differences = risks.p_given_positive - risks.p_given_negative
     information_value, auc = float(differences @ risks.log_relative_risk), _expected_auc(risks)
     test = _test(subject.term, risks, sample)
-    may_be_chance = test.p_value > _CHANCE
+    may_be_chance = test.p_value > CHANCE
     # Most of a large table's rows had no say in the cuts, and so are a fair check of them.
     if may_be_chance and subject.kind == "number" and sample.is_whole and information_value > 0:
         kept = min(_beyond_chance(test, subject.term, risks) / information_value, 1.0)
@@ -133,7 +133,7 @@ def _test(term: Term, risks: Risks, sample: Sample) -> CellTest:
     # With a degree of freedom for every cell that the bins were chosen from, this errs high.
     freedom = max(term.searched - 1, 1)
     cautious = CellTest(freedom, pearson, float(special.chdtrc(freedom, pearson)))
-    if cautious.p_value < _BEYOND_DOUBT or not len(term.cells):
+    if cautious.p_value < BEYOND_DOUBT or not len(term.cells):
         return cautious
     rate = np.full(len(sample.y), np.average(sample.y, weights=sample.observations))
     return cell_test(term.cells, rate, sample)

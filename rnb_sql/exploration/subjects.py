@@ -20,6 +20,7 @@ from rnb_sql.fitting.columns import Column
 from rnb_sql.fitting.decisions import Decisions
 from rnb_sql.fitting.fit import Problem, prepare
 from rnb_sql.fitting.patterns import in_table_terms
+from rnb_sql.fitting.risk_sets import column_in
 from rnb_sql.fitting.sample_size import effective_size
 from rnb_sql.fitting.screening.redundancy import scattered
 from rnb_sql.fitting.screening.text_numbers import StrayText
@@ -80,16 +81,18 @@ class Survey:
 
 def _subjects_of(problem: Problem) -> list[Subject]:
     """Every column that the fit judged, in the table's order."""
-    terms = {term.name: term for term in problem.terms if len(term.binnings) == 1}
+    singles = (term for term in problem.terms if len(term.binnings) == 1)
+    terms = {term.name: term for term in singles if not term.is_baseline}
     subjects = {}
     for column, is_category in _readable_columns(problem):
         if is_category and (not column.complete or len(column.tally.values) > limits.VALUES):
             continue
         term, is_private = terms.get(column.name), False
         if term is None:
-            term = binned_term(column, is_category, problem.sample, problem.spec, smooth_cells=0)
+            at_risk = column_in(problem.sample, column)
+            term = binned_term(at_risk, is_category, problem.sample, problem.spec, smooth_cells=0)
             # Scattered values may be names, however many people share some of them.
-            tally = independent_tally(column, is_category, problem.sample)
+            tally = independent_tally(column, is_category, problem.sample.people)
             is_private = is_category and scattered(column, tally) is not None
         subjects[column.name] = _binned(column, term, is_private, problem)
     for left_out in problem.decisions.left_out:
@@ -101,7 +104,7 @@ def _subjects_of(problem: Problem) -> list[Subject]:
 def rows_per_id(problem: Problem) -> float:
     """How many of the table's observations an id holds, on average over the observations."""
     size = effective_size(problem.totals)
-    return size / (problem.sample.id_observations or size)
+    return size / (problem.sample.people.id_observations or size)
 
 
 def _readable_columns(problem: Problem) -> Iterator[tuple[Column, bool]]:
@@ -110,7 +113,7 @@ def _readable_columns(problem: Problem) -> Iterator[tuple[Column, bool]]:
     yield from _as_read(problem.candidates)
     if protected := {column.name: column for column in problem.candidates.protected}:
         # They are read as if they could be features. A fit never stops for stray text in them.
-        sample = with_changes(problem.sample, columns=protected)
+        sample = with_changes(problem.sample.people, columns=protected)
         decisions = Decisions(replace(problem.spec, protected=()))
         with suppress(StrayText):
             yield from _as_read(Candidates(problem.rows, sample, decisions))

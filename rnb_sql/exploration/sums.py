@@ -7,8 +7,10 @@ import numpy as np
 
 from rnb_sql.drift.periods import Period
 from rnb_sql.exploration.counting import sums_by_period
+from rnb_sql.exploration.results import MeanBin
 from rnb_sql.fitting.binning.tally import Floats
 from rnb_sql.fitting.fit import Problem
+from rnb_sql.fitting.sample import changed
 from rnb_sql.scorecard.binning import Binning
 
 
@@ -52,6 +54,29 @@ class Sums:
         """Over the first axis, which is the periods and then the bins."""
         return Sums(self.array.sum(axis=0))
 
+    def mean_or_shares(
+        self, classes: Sequence[str]
+    ) -> tuple[float | None, dict[str, float] | None]:
+        """Of one set of rows: its mean, or else the share of each class."""
+        if not self.rows:
+            return None, None
+        means = self.means.tolist()
+        return (None, dict(zip(classes, means))) if classes else (means[0], None)
+
+    def bins(self, labels: Sequence[str], classes: Sequence[str]) -> tuple[MeanBin, ...]:
+        """The bins as results. The sums are of one period, or of all together."""
+        weight = float(self.weights.sum())
+        return tuple(
+            MeanBin(
+                label,
+                round(float(own.rows)),
+                float(own.weights) / weight,
+                float(own.exposures),
+                *own.mean_or_shares(classes),
+            )
+            for label, own in zip(labels, map(Sums, self.array))
+        )
+
 
 def sum_bins(
     problem: Problem, features: Sequence[Sequence[Binning]], period: Period | None
@@ -67,4 +92,7 @@ def sum_bins(
         {"y": rows.y, "copies": rows.frequency, "w": rows.weight, "exposure": exposure},
         classes=len(rows.outcome.classes),
     )
-    return periods, list(map(Sums, sums))
+    by_feature = list(map(Sums, sums))
+    if round(by_feature[0].rows.sum()) != sum(problem.totals.repeated_rows):
+        raise changed(rows)
+    return periods, by_feature

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from rnb_sql.data.outcome import Labelled
+from rnb_sql.evaluation.outcomes.deviance import deviance, deviance_sql
 from rnb_sql.exploration.sums import Sums
 from rnb_sql.fitting.binning.tally import Floats
 from rnb_sql.fitting.loading import special
-from rnb_sql.scorecard.card import VARIANCE_POWER
+from rnb_sql.scorecard.card import VARIANCE_POWER, Distribution
+from rnb_sql.sql.dialect import Sql
 
 
 @dataclass(frozen=True)
@@ -16,7 +18,7 @@ class Variation:
     """Of all rows around their one mean. Arrays of means end with the axis of `Sums.outcomes`."""
 
     mean: Floats
-    power: float | None  # of a Tweedie variance, or None if the means are probabilities
+    distribution: Distribution | None  # None if the means are probabilities
     null_deviance: float
     # A mean's variance is this, times the variance function, over its exposure. It allows for
     # overdispersion and for unequal weights.
@@ -30,12 +32,21 @@ class Variation:
             entropy = float(special.entr(_with_complement(mean)).sum())
             unevenness = float(total.squared_weights / total.weights)
             return cls(mean, None, 2 * exposure * entropy, unevenness)
-        power = VARIANCE_POWER[rows.outcome.distribution]
-        ((deviance, variance),) = rows.table.rows(
-            "explore/spread", rows=rows, mean=float(mean[0]), power=power
+        dialect, distribution = rows.table.dialect, rows.outcome.distribution
+        overall = dialect.to_double(dialect.literal(float(mean[0])))
+        ((null_deviance, variance),) = rows.table.rows(
+            "explore/spread",
+            rows=rows,
+            mean=overall,
+            deviance=deviance_sql(dialect, distribution, Sql("rate"), Sql("mean_rate")),
         )
-        dispersion = float(variance) / (exposure * float(mean[0]) ** power)
-        return cls(mean, power, float(deviance), dispersion)
+        expected = exposure * float(mean[0]) ** VARIANCE_POWER[distribution]
+        return cls(mean, distribution, float(null_deviance), float(variance) / expected)
+
+    @property
+    def power(self) -> float | None:
+        """Of the mean, to which the variance of a count or an amount is proportional."""
+        return VARIANCE_POWER[self.distribution] if self.distribution else None
 
     def explained(self, sums: Sums) -> float:
         """How far the deviance falls when each bin has its own mean."""
@@ -72,17 +83,11 @@ class Variation:
         return self.dispersion**0.5 if self.power == 0 else 1.0
 
     def _unit_deviance(self, means: Floats) -> Floats:
-        if self.power is None:
+        if self.distribution is None:
             shares, overall = _with_complement(means), _with_complement(self.mean)
             return np.asarray(2 * special.rel_entr(shares, overall).sum(axis=-1))
-        own, mean = means[..., 0], float(self.mean[0])
-        if self.power == 0:
-            return (own - mean) ** 2
-        if self.power == 1:
-            return np.asarray(2 * special.kl_div(own, mean))
-        if self.power == 2:
-            return np.asarray(2 * (own / mean - 1 - np.log(own / mean)))
-        return np.asarray(4 * (np.sqrt(own) - mean**0.5) ** 2 / mean**0.5)
+        mean = float(self.mean[0])
+        return np.array([deviance(self.distribution, own, mean) for own in means[:, 0].tolist()])
 
 
 def _with_complement(shares: Floats) -> Floats:

@@ -34,3 +34,32 @@ def test_an_engine_gives_duckdbs_figures(warehouse, options):
     reference = rnb_sql.explore(rows, **options)
     for table in ("columns", "bins", "periods", "period_bins"):
         pd.testing.assert_frame_equal(ours.to_frame(table), reference.to_frame(table))
+
+
+@pytest.mark.parametrize(
+    "warehouse", on_engines("sqlite", "postgres", "mysql", "trino"), indirect=True
+)
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"target": "claims", "outcome": "count", "exposure": "w", "frequency": "n"},
+        {"target": "tier", "outcome": "classes", "weight": "w"},
+    ],
+)
+def test_an_engine_gives_duckdbs_means(warehouse, options):
+    rows = tables.loans(600)
+    rows = rows[["income"]].assign(
+        home=np.where(rows.owner, "own", "rent"),
+        claims=rows.bad * (rows.id % 4),
+        tier=rows.bad + rows.id % 2,
+        w=0.5 + rows.id % 3,
+        n=2,
+    )
+    warehouse.load("explored_means", rows)
+    options = {"features": ["income", "home"], **options}
+    ours = rnb_sql.explore(
+        "explored_means", db=warehouse.connection, dialect=warehouse.dialect, **options
+    )
+    reference = rnb_sql.explore(rows, **options)
+    for table in ("columns", "bins"):
+        pd.testing.assert_frame_equal(ours.to_frame(table), reference.to_frame(table))

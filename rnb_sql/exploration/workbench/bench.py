@@ -13,7 +13,6 @@ from rnb_sql.exploration.variation import Variation
 from rnb_sql.exploration.workbench.grids import Grid, grid_of
 from rnb_sql.exploration.workbench.periods import joined_periods, without_small_cells
 from rnb_sql.fitting.fit import Problem
-from rnb_sql.fitting.sample import changed
 from rnb_sql.messages import progress
 from rnb_sql.scorecard.card import LeftOutKind
 from rnb_sql.scorecard.spec import MIN_PEOPLE
@@ -64,7 +63,7 @@ def bench_of(survey: Survey, exploration: Exploration) -> Bench:
     """It takes one more scan of the table."""
     problem = survey.problem
     people = exploration.rows / rows_per_id(problem)
-    wanted_periods = int(np.clip(len(exploration.periods), 1, 4))
+    wanted_periods = int(np.clip(len(exploration.periods), 1, 6))
     ranges = int(np.clip(people / wanted_periods / _ROWS_PER_CELL, _MIN_RANGES, _MAX_RANGES))
     left_out = {each.column: each.kind for each in problem.decisions.left_out}
     chosen, absent = _chosen(survey, exploration.columns, left_out, ranges)
@@ -74,8 +73,6 @@ def bench_of(survey: Survey, exploration: Exploration) -> Bench:
     progress.info("Counting the fine bins")
     names, sums = sum_bins(problem, [(grid.binning,) for _, grid in chosen], survey.period)
     total = sums[0].total().total()
-    if round(float(total.rows)) != exploration.rows:
-        raise changed(problem.rows)
     fine_bins = sum(grid.binning.bin_count for _, grid in chosen)
     room = min(_MAX_PERIODS, _MAX_CELLS // fine_bins, int(people / ranges / _ROWS_PER_CELL))
     periods, starts = joined_periods(names, sums[0].rows.sum(axis=1), max(room, 2))

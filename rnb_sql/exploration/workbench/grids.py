@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from rnb_sql.exploration.subjects import RARE_LABEL, Subject, common_values
 from rnb_sql.fitting.binning.choosing import as_cuts, category_binning
 from rnb_sql.fitting.binning.cuts import round_starts
+from rnb_sql.fitting.binning.tally import Ints, summed
 from rnb_sql.fitting.columns import Column
 from rnb_sql.fitting.fit import Problem
 from rnb_sql.fitting.sample import Sample
@@ -39,7 +40,7 @@ def grid_of(subject: Subject, problem: Problem, ranges: int) -> Grid:
     assert column, "the column's values must stay unseen"
     min_people = max(column.min_people, MIN_PEOPLE)
     if binning.cuts is not None:
-        cuts = _fine_cuts(column, binning, problem.sample, ranges, min_people)
+        cuts = _fine_cuts(column, binning, problem.sample.people, ranges, min_people)
         fine = replace(binning, cuts=cuts)
         return Grid("cuts", fine, fine.labels())
 
@@ -84,14 +85,12 @@ def _fine_cuts(
     values, shares = tally.values[is_ordinary].astype(np.float64), tally.shares[:-1][is_ordinary]
     _, even_cuts = round_starts(values, shares, ranges)
     cuts = tuple(sorted({*own_cuts, *as_cuts(even_cuts, binning.column_type)}))
-    bins = column.bins(replace(binning, cuts=cuts))
+    people = _some_people(
+        column.bins(replace(binning, cuts=cuts)), len(cuts) + 1, sample, min_people
+    )
 
     def has_enough(first: int, last: int) -> bool:
-        """The sample's people are some of the table's, so this errs on the safe side."""
-        inside = (first <= bins) & (bins <= last)
-        if sample.ids is None:
-            return bool(sample.frequencies @ inside >= min_people)
-        return len(np.unique(sample.ids[inside])) >= min_people
+        return len(set().union(*people[first : last + 1])) >= min_people
 
     own_places = [place for place, cut in enumerate(cuts) if cut in own_cuts]
     kept, start = [], 0
@@ -101,3 +100,14 @@ def _fine_cuts(
             kept.append(cut)
             start = place + 1
     return tuple(kept)
+
+
+def _some_people(bins: Ints, ranges: int, sample: Sample, at_most: int) -> list[set[int]]:
+    """A number for each of a few people in each range.
+
+    The sample's people are some of the table's, so counting these errs on the safe side.
+    """
+    if sample.ids is None:
+        sizes = np.minimum(summed(bins, sample.frequencies, ranges)[:ranges], at_most).astype(int)
+        return [set(range(end - size, end)) for size, end in zip(sizes, np.cumsum(sizes))]
+    return [set(np.unique(sample.ids[bins == place])[:at_most].tolist()) for place in range(ranges)]

@@ -3,7 +3,16 @@
 from collections.abc import Sequence
 
 from rnb_sql.errors import listing
-from rnb_sql.exploration.results import MAX_INFLATION, ColumnFigures, Exploration, Stability
+from rnb_sql.exploration.results import (
+    MAX_INFLATION,
+    ColumnFigures,
+    Exploration,
+    MeanExploration,
+    MeanFigures,
+    MeanPeriodSize,
+    PeriodSize,
+    Stability,
+)
 from rnb_sql.report.text.evaluation import paragraphs
 from rnb_sql.report.text.tables import figure, text_table
 from rnb_sql.terminal import terminal_width
@@ -18,7 +27,7 @@ def exploration_text(exploration: Exploration) -> str:
     """The ranking, then what a fit would do, then any stability over time."""
     opening = (
         f"{exploration.rows:,} rows of {exploration.source}. "
-        f"The outcome is {exploration.outcome}, at a rate of {exploration.outcome_rate:.2%}."
+        f"The outcome is {exploration.outcome}, {_overall(exploration)}."
     )
     return paragraphs(
         [opening],
@@ -30,6 +39,35 @@ def exploration_text(exploration: Exploration) -> str:
     )
 
 
+def _overall(exploration: Exploration) -> str:
+    if not isinstance(exploration, MeanExploration):
+        return f"at a rate of {exploration.outcome_rate:.2%}"
+    if exploration.class_shares:
+        shares = (f"{name} {share:.1%}" for name, share in exploration.class_shares.items())
+        return f"with the classes {', '.join(shares)}"
+    if exploration.kind == "time":
+        return f"at a hazard of {exploration.outcome_rate:.2%} in a period"
+    return f"with a mean of {_mean(exploration.outcome_rate)}"
+
+
+def _mean(mean: float | None) -> str:
+    return figure(mean, ",.0f" if abs(mean or 0) >= 1000 else ".4g")
+
+
+def _strength(column: ColumnFigures) -> dict[str, str]:
+    """The figures that rank it, by their headings."""
+    if isinstance(column, MeanFigures):
+        return {
+            "Explained": figure(column.deviance_explained, "z.2%"),
+            "In sample": figure(column.unshrunk_deviance_explained, "z.2%"),
+        }
+    return {
+        "IV": figure(column.information_value, "z.3f"),
+        "Textbook": figure(column.unshrunk_information_value, "z.3f"),
+        "AUC": figure(column.auc, ".3f"),
+    }
+
+
 def _ranking(columns: Sequence[ColumnFigures]) -> list[str]:
     """Where two names do not fit on a line, the strong correlations get a table of their own."""
     longest_name = max(len(column.name) for column in columns)
@@ -37,9 +75,7 @@ def _ranking(columns: Sequence[ColumnFigures]) -> list[str]:
     rows = [
         (
             column.name,
-            figure(column.information_value, "z.3f"),
-            figure(column.unshrunk_information_value, "z.3f"),
-            figure(column.auc, ".3f"),
+            *_strength(column).values(),
             _missing(column.missing),
             _inflation(column.variance_inflation),
             *([_closest(column)] if has_room else []),
@@ -47,10 +83,11 @@ def _ranking(columns: Sequence[ColumnFigures]) -> list[str]:
         )
         for column in columns
     ]
-    header = ("Column", "IV", "Textbook", "AUC", "Missing", "VIF")
+    header = ("Column", *_strength(columns[0]), "Missing", "VIF")
+    words = (0, len(header), len(header) + 1)
     if has_room:
-        return [text_table((*header, "Most correlated with", ""), rows, (0, 6, 7))]
-    return [text_table((*header, ""), rows, (0, 6)), _correlated_pairs(columns)]
+        return [text_table((*header, "Most correlated with", ""), rows, words)]
+    return [text_table((*header, ""), rows, words[:2]), _correlated_pairs(columns)]
 
 
 def _correlated_pairs(columns: Sequence[ColumnFigures]) -> str:
@@ -106,6 +143,13 @@ def _legend(exploration: Exploration) -> list[str]:
         "Textbook is the IV on these rows, as other tools give it. Chance adds to that one.",
         "Correlations and variance inflation (VIF) are of the weights of evidence.",
     ]
+    if isinstance(exploration, MeanExploration):
+        lines = [
+            "Explained is the share of the deviance that the column explains alone, as expected "
+            "on new rows.",
+            "In sample is that share on these rows. Chance adds to that one.",
+            "Correlations and variance inflation (VIF) are of the bins' effects.",
+        ]
     if exploration.sampled_rows:
         lines[-1] += f" They come from a sample of {exploration.sampled_rows:,} rows."
     if any("chance" in _marks(column) for column in exploration.columns):
@@ -113,7 +157,7 @@ def _legend(exploration: Exploration) -> list[str]:
     by_presence = [
         column.name
         for column in exploration.columns
-        if column.kind == "presence" and column.information_value is not None
+        if column.kind == "presence" and len(column.bins) > 1
     ]
     if by_presence:
         lines.append(f"The figures of {listing(by_presence)} are only of whether it is missing.")
@@ -153,8 +197,12 @@ def _over_time(exploration: Exploration) -> list[str | list[str]]:
         return [[f"All rows are in {periods[0].period}, so stability cannot be judged."]]
     sizes = ""
     if len(periods) <= _MAX_PERIODS_SHOWN:
-        rows = [(each.period, f"{each.rows:,}", f"{each.outcome_rate:.2%}") for each in periods]
-        sizes = text_table(("Period", "Rows", "Outcome rate"), rows)
+        outcomes = [_period_outcome(each, exploration) for each in periods]
+        rows = [
+            (each.period, f"{each.rows:,}", *outcome.values())
+            for each, outcome in zip(periods, outcomes)
+        ]
+        sizes = text_table(("Period", "Rows", *outcomes[0]), rows)
     judged = {column.name: column.stability for column in exploration.columns if column.stability}
     unstable = [
         _unstable_row(name, stability)
@@ -167,8 +215,20 @@ def _over_time(exploration: Exploration) -> list[str | list[str]]:
         "columns show no sure change in their bins' shares or order of risk."
     )
     if any(stability.order is None for stability in judged.values()):
-        verdict += " The periods have too few positives or negatives to judge every order."
+        scarce = "rows" if isinstance(exploration, MeanExploration) else "positives or negatives"
+        verdict += f" The periods have too few {scarce} to judge every order."
     return [sizes, text_table(header, unstable, (0, 1, 3, 4, 5)) if unstable else "", [verdict]]
+
+
+def _period_outcome(period: PeriodSize, exploration: Exploration) -> dict[str, str]:
+    """By heading."""
+    if not (isinstance(exploration, MeanExploration) and isinstance(period, MeanPeriodSize)):
+        return {"Outcome rate": figure(period.outcome_rate, ".2%")}
+    if period.class_shares:
+        return {name: f"{share:.1%}" for name, share in period.class_shares.items()}
+    if exploration.kind == "time":
+        return {"Hazard": figure(period.outcome_rate, ".2%")}
+    return {"Mean": _mean(period.outcome_rate)}
 
 
 def _unstable_row(name: str, stability: Stability) -> tuple[str, ...]:
