@@ -7,7 +7,11 @@ function withCuts(choice, cuts) {
   return distinct.length < limits.bins ? { ...choice, cuts: distinct } : choice;
 }
 
-const withoutCut = (choice, edge) => withCuts(choice, choice.cuts.filter(cut => cut !== edge));
+const withoutCut = (choice, edge) =>
+  withCuts(
+    choice,
+    choice.cuts.filter(cut => cut !== edge),
+  );
 
 // A cut stops short of its neighbours.
 function withCutMoved(column, choice, at, edge) {
@@ -26,8 +30,9 @@ function nearestEdge(column, value) {
 // The edge inside a range that explains most, of those that leave neither side small if any does
 function bestEdge(column, bin) {
   const splits = bin.places.slice(0, -1).map((edge, at) => {
-    const sides = [bin.places.slice(0, at + 1), bin.places.slice(at + 1)]
-      .map(places => sumsOf(column, places));
+    const sides = [bin.places.slice(0, at + 1), bin.places.slice(at + 1)].map(places =>
+      sumsOf(column, places),
+    );
     const isEven = sides.every(side => side.weight >= MIN_SIDE * bin.weight);
     return { edge, merit: total(sides.map(devianceExplained)) + isEven };
   });
@@ -58,13 +63,15 @@ const withValuesApart = (column, choice, places) => inRuns(column, withoutValues
 function withGroup(column, choice, places) {
   const values = places.filter(place => column.cells[place].role === "value");
   const between = column.is_ordered ? range(Math.min(...values), Math.max(...values) + 1) : [];
-  const group = ascending([...places, ...between]), rest = withValuesApart(column, choice, group);
+  const group = ascending([...places, ...between]),
+    rest = withValuesApart(column, choice, group);
   return group.length > 1 ? { ...rest, groups: [...rest.groups, group] } : choice;
 }
 
-const withBinsJoined = (column, choice, bin, next) => (column.editing === "cuts"
-  ? withoutCut(choice, bin.places.at(-1))
-  : withGroup(column, choice, [...bin.places, ...next.places]));
+const withBinsJoined = (column, choice, bin, next) =>
+  column.editing === "cuts"
+    ? withoutCut(choice, bin.places.at(-1))
+    : withGroup(column, choice, [...bin.places, ...next.places]);
 
 // Pools adjacent violators in each direction, and takes the one that explains more.
 function madeMonotone(column, choice) {
@@ -72,8 +79,12 @@ function madeMonotone(column, choice) {
   const [rising, falling] = [1, -1].map(sign => {
     for (let pooled = choice; ;) {
       const bins = mainBins(pooled);
-      const at = bins.slice(1).findIndex((next, before) =>
-        !next.rows || !bins[before].rows || sign * (next.mean - bins[before].mean) < 0);
+      const at = bins
+        .slice(1)
+        .findIndex(
+          (next, before) =>
+            !next.rows || !bins[before].rows || sign * (next.mean - bins[before].mean) < 0,
+        );
       if (at < 0) return pooled;
       pooled = withBinsJoined(column, pooled, bins[at], bins[at + 1]);
     }

@@ -2,8 +2,19 @@
 
 // These say which outcome was counted, and how each row was weighed.
 const COUNTING_KEYS = [
-  "target", "outcome", "exposure", "time", "positive", "negative", "above", "weight", "frequency",
-  "base_rate", "id", "segment", "rejects",
+  "target",
+  "outcome",
+  "exposure",
+  "time",
+  "positive",
+  "negative",
+  "above",
+  "weight",
+  "frequency",
+  "base_rate",
+  "id",
+  "segment",
+  "rejects",
 ];
 const COUNT_AGAIN = "Run explore again with this spec to count it.";
 
@@ -11,13 +22,18 @@ function openSpec(text) {
   const spec = readToml(text);
   checkShape(spec);
   takeCountingKeys(spec);
+  keepUnshownOut(spec);
   return { spec, choices: columns.map(column => choiceIn(spec, column)) };
 }
 
 // Only as far as this page reads it. A fit checks the rest.
 function checkShape(spec) {
-  const sections = sectionsOf(spec), isListOf = (test, list = []) => Array.isArray(list) && list.every(test);
-  if (!(sections instanceof Map) || !isListOf(each => each instanceof Map, [...sections.values()])) {
+  const sections = sectionsOf(spec),
+    isListOf = (test, list = []) => Array.isArray(list) && list.every(test);
+  if (
+    !(sections instanceof Map) ||
+    !isListOf(each => each instanceof Map, [...sections.values()])
+  ) {
     throw new SpecError("Each column's keys go in a section such as [columns.NAME].");
   }
   for (const [name, section] of sections) {
@@ -48,7 +64,8 @@ function takeCountingKeys(spec) {
     if (spec.has(key) && !agree(spec.get(key), counted)) refuse(`It has another ${key}`);
     if (startingSpec.has(key)) spec.set(key, counted);
   }
-  const relabelling = each => listOf(each.get("rules")).filter(rule => rule.get("action") === "relabel");
+  const relabelling = each =>
+    listOf(each.get("rules")).filter(rule => rule.get("action") === "relabel");
   if (!agree(relabelling(spec), relabelling(startingSpec))) refuse("It relabels other outcomes");
   for (const [name, formula] of startingSpec.get("derived") ?? []) {
     const derived = spec.get("derived") ?? new Map();
@@ -57,11 +74,23 @@ function takeCountingKeys(spec) {
     }
     spec.set("derived", derived.set(name, formula));
   }
-  // Opening a spec must not let in a column that was protected or excluded, and so is not shown.
+}
+
+// Opening a spec must not let in a column that the starting spec kept off the page.
+function keepUnshownOut(spec) {
+  if (startingSpec.has("features") && !listOf(spec.get("features")).length) {
+    spec.set("features", startingSpec.get("features"));
+  }
   for (const key of ["protected", "exclude"]) {
     const barred = counts.barred[key].filter(name => !isListedIn(spec, key, name));
     if (barred.length) spec.set(key, [...listOf(spec.get(key)), ...barred]);
   }
+}
+
+// The columns that a spec asks for or shapes, and that are not on the page
+function unshownIn(spec) {
+  const named = new Set([...listOf(spec.get("features")), ...sectionsOf(spec).keys()]);
+  return [...named].filter(given => !columns.some(column => standsFor(given, column.name)));
 }
 
 function choiceIn(spec, column) {
@@ -77,14 +106,17 @@ function isKeptBy(spec, { name, left_out, is_screened_out }) {
 }
 
 function cutsIn(spec, column, keys) {
-  if (keys.get("kind") === "category" || keys.has("groups") || keys.has("order")) {
-    return { doubt: "The spec makes it a category, and it was counted as a number." };
+  if ((keys.get("kind") ?? "number") !== "number" || keys.has("groups") || keys.has("order")) {
+    return { doubt: "It was counted as a number, which the spec says it is not." };
   }
-  const given = keys.get("cuts"), codes = specialCodes(spec, column);
+  const given = keys.get("cuts"),
+    codes = specialCodes(spec, column);
   const cuts = given?.map(cut => nearestEdge(column, edgeValue(cut))) ?? column.cuts;
   const nearest = { cuts: ascending(cuts.filter(edge => edge >= 0)) };
-  const isOnEdge = (cut, at) => cuts[at] >= 0 && cut.isDate === column.is_date
-    && edgeValue(cut) === edgeValue(new Literal(column.edges[cuts[at]].toml));
+  const isOnEdge = (cut, at) =>
+    cuts[at] >= 0 &&
+    cut.isDate === column.is_date &&
+    edgeValue(cut) === edgeValue(new Literal(column.edges[cuts[at]].toml));
   const between = (given ?? []).filter((cut, at) => !isOnEdge(cut, at)).map(cut => cut.text);
   if (between.length) {
     return { ...nearest, doubt: `The spec cuts at ${between.join(", ")}, where no fine bin ends.` };
@@ -96,8 +128,8 @@ function cutsIn(spec, column, keys) {
 }
 
 function groupsIn(spec, column, keys) {
-  if (keys.get("kind") === "number" || keys.has("cuts")) {
-    return { doubt: "The spec makes it a number, and it was counted as a category." };
+  if ((keys.get("kind") ?? "category") !== "category" || keys.has("cuts")) {
+    return { doubt: "It was counted as a category, which the spec says it is not." };
   }
   const before = keysFor(startingSpec, column.name);
   if (!["order", "special"].every(key => agree(keys.get(key), before.get(key)))) {
@@ -107,15 +139,28 @@ function groupsIn(spec, column, keys) {
   const apart = keys.has("missing") ? placesOf(column, "missing") : [];
   if (!keys.has("groups")) return { groups: withoutValues(column, apart).groups };
 
-  const given = keys.get("groups"), found = given.map(group => group.map(each => placeOf(column, each)));
+  const given = keys.get("groups"),
+    found = given.map(group => group.map(each => placeOf(column, each)));
   const unknown = given.flat().filter((_, at) => found.flat()[at] < 0);
   const joined = found.reduce(
-    (choice, group) => withGroup(column, choice, group.filter(place => place >= 0)), { groups: [] });
+    (choice, group) =>
+      withGroup(
+        column,
+        choice,
+        group.filter(place => place >= 0),
+      ),
+    { groups: [] },
+  );
   if (unknown.length) {
     const examples = unknown.slice(0, 4).map(tomlValue).join(", ");
     return { ...joined, doubt: `The spec lists values with no count here, such as ${examples}.` };
   }
-  const outline = groups => groups.filter(group => group.length > 1).map(ascending).sort().join(";");
+  const outline = groups =>
+    groups
+      .filter(group => group.length > 1)
+      .map(ascending)
+      .sort()
+      .join(";");
   if (outline(found) !== outline(joined.groups)) {
     return { ...joined, doubt: "The spec lists a value twice, or groups values out of order." };
   }

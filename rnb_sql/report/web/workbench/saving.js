@@ -31,12 +31,18 @@ function admit(spec, name) {
   if (!isListedIn(spec, "exclude", name)) return;
   const hasRole = other => ROLES.some(key => spec.has(key) && isNameOf(spec.get(key), other));
   const others = counts.names.filter(other => other !== name && !hasRole(other));
-  spec.set("exclude", listOf(spec.get("exclude")).flatMap(given =>
-    (standsFor(given, name) ? others.filter(other => standsFor(given, other)) : [given])));
+  spec.set(
+    "exclude",
+    listOf(spec.get("exclude")).flatMap(given =>
+      standsFor(given, name) ? others.filter(other => standsFor(given, other)) : [given],
+    ),
+  );
 }
 
 function writeSection(spec, opened, column, choice) {
-  const { name } = column, heading = ownHeading(spec, name) ?? name, sections = sectionsOf(spec);
+  const { name } = column,
+    heading = ownHeading(spec, name) ?? name,
+    sections = sectionsOf(spec);
   const section = sections.get(heading) ?? new Map();
   spec.set("columns", sections.set(heading, section));
   if (!choice.doubt && column.editing === "cuts") writeCuts(section, opened, column, choice);
@@ -61,31 +67,39 @@ function askFor(section, spec, name) {
 
 function listsRareValues(spec, column) {
   const isOpen = spec.get("plain") === true || isAskedFor(spec, column.name);
-  const minPeople = keysFor(spec, column.name).get("min_people")?.number ?? (isOpen ? 1 : RARE_BELOW);
+  const minPeople =
+    keysFor(spec, column.name).get("min_people")?.number ?? (isOpen ? 1 : RARE_BELOW);
   return minPeople < column.min_people && sumsOf(column, placesOf(column, "rare")).rows > 0;
 }
 
 function writeCuts(section, opened, column, choice) {
   for (const key of ["groups", "order"]) section.delete(key);
-  if (section.get("kind") === "category") section.delete("kind");
-  section.set("cuts", choice.cuts.map(edge => new Literal(column.edges[edge].toml)));
+  if (section.get("kind") !== "number") section.delete("kind");
+  section.set(
+    "cuts",
+    choice.cuts.map(edge => new Literal(column.edges[edge].toml)),
+  );
   // With cuts, a fit no longer looks for special codes.
   if (!areCountedCodes(specialCodes(opened, column), column)) {
     section.set("special", countedCodes(column));
   }
 }
 
-const listsGroups = (spec, column, choice) => column.editing === "groups"
-  && !(column.is_grouped_by_fit && hasStartingBins(column, choice) && choosesAlike(spec, column));
+const listsGroups = (spec, column, choice) =>
+  column.editing === "groups" &&
+  !(column.is_grouped_by_fit && hasStartingBins(column, choice) && choosesAlike(spec, column));
 
 function writeGroups(section, column, choice) {
   section.delete("cuts");
-  if (section.get("kind") === "number") section.delete("kind");
+  if (section.get("kind") !== "category") section.delete("kind");
   const counted = keysFor(startingSpec, column.name);
   for (const key of ["order", "special"]) {
     if (counted.has(key)) section.set(key, counted.get(key));
     else section.delete(key);
   }
   const bins = binsOf(column, choice).filter(isMain);
-  section.set("groups", bins.map(bin => bin.places.map(place => column.cells[place].label)));
+  section.set(
+    "groups",
+    bins.map(bin => bin.places.map(place => column.cells[place].label)),
+  );
 }

@@ -9,7 +9,9 @@ const listOf = value => [value ?? []].flat();
 const isPattern = name => name.includes("*") && !tableNames.has(name);
 
 function fitsPattern(pattern, name) {
-  const [first, ...parts] = folded(pattern).split("*"), last = parts.pop(), text = folded(name);
+  const [first, ...parts] = folded(pattern).split("*"),
+    last = parts.pop(),
+    text = folded(name);
   let place = first.length;
   for (const part of parts) {
     const found = text.indexOf(part, place);
@@ -22,33 +24,41 @@ function fitsPattern(pattern, name) {
 const isNameOf = (given, name) =>
   given === name || (!tableNames.has(given) && folded(given) === folded(name));
 const standsFor = (given, name) =>
-  (isPattern(given) ? fitsPattern(given, name) : isNameOf(given, name));
+  isPattern(given) ? fitsPattern(given, name) : isNameOf(given, name);
 const isListedIn = (spec, key, name) => listOf(spec.get(key)).some(each => standsFor(each, name));
 
 const sectionsOf = spec => spec.get("columns") ?? new Map();
-const ownHeading = (spec, name) => [...sectionsOf(spec).keys()].findLast(key => isNameOf(key, name));
+const ownHeading = (spec, name) =>
+  [...sectionsOf(spec).keys()].findLast(key => isNameOf(key, name));
 
 // A column's own keys win over those of a pattern, and a later pattern's over an earlier's.
 function keysFor(spec, name) {
   const sections = sectionsOf(spec);
   const patterns = [...sections.keys()].filter(key => isPattern(key) && fitsPattern(key, name));
-  return new Map([...patterns, ownHeading(spec, name)].flatMap(key => [...sections.get(key) ?? []]));
+  return new Map(
+    [...patterns, ownHeading(spec, name)].flatMap(key => [...(sections.get(key) ?? [])]),
+  );
 }
 
 function isRequired(spec, name) {
-  const paired = listOf(spec.get("pairs")).flat().filter(each => typeof each === "string");
+  const paired = listOf(spec.get("pairs"))
+    .flat()
+    .filter(each => typeof each === "string");
   return keysFor(spec, name).get("required") === true || paired.some(each => isNameOf(each, name));
 }
 
-const isNamed = (spec, name) => ownHeading(spec, name) !== undefined
-  || listOf(spec.get("features")).some(each => isNameOf(each, name));
+const isNamed = (spec, name) =>
+  ownHeading(spec, name) !== undefined ||
+  listOf(spec.get("features")).some(each => isNameOf(each, name));
 
 // A fit does not screen such a column, and lists its rare values.
 const isAskedFor = (spec, name) =>
   isRequired(spec, name) || (isNamed(spec, name) && keysFor(spec, name).get("screened") !== true);
 
-const isOutsideFeatures = (spec, name) => listOf(spec.get("features")).length > 0
-  && !isListedIn(spec, "features", name) && !isRequired(spec, name);
+const isOutsideFeatures = (spec, name) =>
+  listOf(spec.get("features")).length > 0 &&
+  !isListedIn(spec, "features", name) &&
+  !isRequired(spec, name);
 
 // The same text for values that a spec may spell in several ways
 function canonical(value) {

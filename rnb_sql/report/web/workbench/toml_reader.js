@@ -2,9 +2,15 @@
 
 // A number or a date as it was written, since a double would change some of them.
 class Literal {
-  constructor(text) { this.text = text; }
-  get isDate() { return /^\d{4}-\d\d-\d\d/.test(this.text); }
-  get number() { return Number(this.text.replaceAll("_", "")); }
+  constructor(text) {
+    this.text = text;
+  }
+  get isDate() {
+    return /^\d{4}-\d\d-\d\d/.test(this.text);
+  }
+  get number() {
+    return Number(this.text.replaceAll("_", ""));
+  }
 }
 
 class SpecError extends Error {}
@@ -39,7 +45,9 @@ class TomlReader {
   }
 
   appendedTable(root) {
-    const keys = this.keys(), last = keys.pop(), parent = this.tableAt(root, keys);
+    const keys = this.keys(),
+      last = keys.pop(),
+      parent = this.tableAt(root, keys);
     this.expect(/\]\]/y, "]]");
     if (!parent.has(last)) parent.set(last, []);
     if (!Array.isArray(parent.get(last))) this.fail(`${last} is given twice`);
@@ -59,7 +67,9 @@ class TomlReader {
   }
 
   pair(table, depth) {
-    const keys = this.keys(), last = keys.pop(), parent = this.tableAt(table, keys);
+    const keys = this.keys(),
+      last = keys.pop(),
+      parent = this.tableAt(table, keys);
     this.expect(/=[ \t]*/y, "=");
     if (parent.has(last)) this.fail(`${last} is given twice`);
     parent.set(last, this.value(depth));
@@ -106,8 +116,8 @@ class TomlReader {
   }
 
   string() {
-    const basic = this.take(/"""\n?((?:\\[^]|[^\\])*?"{0,2})"""/y)
-      ?? this.take(/"((?:\\.|[^"\\\n])*)"/y);
+    const basic =
+      this.take(/"""\n?((?:\\[^]|[^\\])*?"{0,2})"""/y) ?? this.take(/"((?:\\.|[^"\\\n])*)"/y);
     if (basic) return this.unescaped(basic[1]);
     return (this.take(/'''\n?([^]*?'{0,2})'''/y) ?? this.take(/'([^'\n]*)'/y))?.[1];
   }

@@ -10,7 +10,8 @@ function tomlValue(value) {
   if (value instanceof Literal) return value.text;
   if (Array.isArray(value)) return `[${value.map(tomlValue).join(", ")}]`;
   if (value instanceof Map) {
-    return `{ ${[...value].map(([key, each]) => `${tomlKey(key)} = ${tomlValue(each)}`).join(", ")} }`;
+    const pairs = [...value].map(([key, each]) => `${tomlKey(key)} = ${tomlValue(each)}`);
+    return `{ ${pairs.join(", ")} }`;
   }
   return typeof value === "string" ? tomlString(value) : String(value);
 }
@@ -27,7 +28,8 @@ const isTableList = value =>
 
 // Tables get headings down to [columns.NAME], and deeper ones are written inline.
 function tomlBlocks(table, path, heading) {
-  const lines = [], blocks = [];
+  const lines = [],
+    blocks = [];
   for (const [key, value] of table) {
     const inner = [...path, tomlKey(key)];
     if (value instanceof Map && path.length < 2) {

@@ -1,13 +1,18 @@
 // Holds the state and its history, lists the columns, and connects the controls.
 
-const DOUBLE_CLICK_MS = 450, STATUS_MS = 9000;
+const DOUBLE_CLICK_MS = 450,
+  STATUS_MS = 9000;
 const MAX_SPEC_BYTES = 8 << 20;
 
 let state = { spec: startingSpec, choices: columns.map(startingChoice) };
-let savedState = state, fileName = "bins.toml", statusTimer;
-const past = [], future = [];
+let savedState = state,
+  fileName = "bins.toml",
+  statusTimer;
+const past = [],
+  future = [];
 let current = 0; // the place of the open column
 let selected = new Set(); // its cells that are about to be grouped
+const unfolded = new Set(); // its cells that a long group shows on request
 let lastPress = {};
 
 function commit(next, focusKey) {
@@ -32,6 +37,7 @@ function travel(from, to) {
 function show(at, focusKey) {
   current = at;
   selected = new Set();
+  unfolded.clear();
   draw(focusKey);
 }
 
@@ -47,7 +53,8 @@ function lockOf({ name }) {
   return isRequired(state.spec, name) ? "The spec requires it, or has it in a pair." : null;
 }
 
-const toggleKept = at => commit(withChoice(at, { ...state.choices[at], kept: !state.choices[at].kept }));
+const toggleKept = at =>
+  commit(withChoice(at, { ...state.choices[at], kept: !state.choices[at].kept }));
 
 // A whole drag is one step to undo. The chart is drawn anew as it goes, so its frame listens.
 function drag(event, key, choiceAt, onDoubleClick) {
@@ -56,13 +63,16 @@ function drag(event, key, choiceAt, onDoubleClick) {
   const isSecond = lastPress.key === key && event.timeStamp - lastPress.time < DOUBLE_CLICK_MS;
   lastPress = isSecond ? {} : { key, time: event.timeStamp };
   if (isSecond) return onDoubleClick();
-  const before = state, frame = byId("chart"), listening = new AbortController();
+  const before = state,
+    frame = byId("chart"),
+    listening = new AbortController();
   const cutsIn = each => String(each.choices[current].cuts);
   const move = later => {
     const next = withChoice(current, choiceAt(later));
     if (cutsIn(next) === cutsIn(state)) return;
     [state, lastPress] = [next, {}];
-    draw(key);
+    drawColumn(currentView());
+    focus(key);
   };
   const finish = () => {
     listening.abort();
@@ -80,19 +90,35 @@ function drag(event, key, choiceAt, onDoubleClick) {
 
 // What the parts of the open column are drawn from, and the edits that they can ask for
 function currentView() {
-  const column = columns[current], choice = state.choices[current], { spec } = state;
-  const bins = binsOf(column, choice), hasMissingRule = keysFor(spec, column.name).has("missing");
+  const column = columns[current],
+    choice = state.choices[current],
+    { spec } = state;
+  const bins = binsOf(column, choice),
+    hasMissingRule = keysFor(spec, column.name).has("missing");
   const edit = (next, focusKey) => {
     selected = new Set();
     commit(withChoice(current, next), focusKey);
   };
   return {
-    column, choice, spec, bins, selected, edit, drag, say,
+    column,
+    choice,
+    spec,
+    bins,
+    selected,
+    unfolded,
+    unfold: places => {
+      for (const place of places) unfolded.add(place);
+      draw(`value ${places[0]}`);
+    },
+    edit,
+    drag,
+    say,
     byPeriod: overTime(bins, column),
     lock: lockOf(column),
     toggleKept: () => toggleKept(current),
-    canGroup: place => column.editing === "groups"
-      && ["value", !hasMissingRule && "missing"].includes(column.cells[place]?.role),
+    canGroup: place =>
+      column.editing === "groups" &&
+      ["value", !hasMissingRule && "missing"].includes(column.cells[place]?.role),
     toggle: place => {
       if (!selected.delete(place)) selected.add(place);
       draw();
@@ -109,17 +135,24 @@ function currentView() {
 const summaries = new WeakMap(); // by choice, so that an edit works out only its own column's
 
 function summaryOf(at) {
-  const column = columns[at], choice = state.choices[at];
+  const column = columns[at],
+    choice = state.choices[at];
   if (!summaries.has(choice)) {
     const bins = binsOf(column, choice);
-    summaries.set(choice, choice.doubt ? { strength: null, marks: ["not counted"] } : {
-      strength: strength(bins),
-      marks: [
-        !hasStartingBins(column, choice) && "edited",
-        (column.suspect || column.is_screened_out) && "suspect",
-        (column.reordered || overTime(bins, column).some(each => each.status !== "stable")) && "unstable",
-      ].filter(Boolean),
-    });
+    summaries.set(
+      choice,
+      choice.doubt
+        ? { strength: null, marks: ["not counted"] }
+        : {
+            strength: strength(bins),
+            marks: [
+              !hasStartingBins(column, choice) && "edited",
+              (column.suspect || column.is_screened_out) && "suspect",
+              (column.reordered || overTime(bins, column).some(each => each.status !== "stable")) &&
+                "unstable",
+            ].filter(Boolean),
+          },
+    );
   }
   return summaries.get(choice);
 }
@@ -127,10 +160,15 @@ function summaryOf(at) {
 function drawList() {
   const wanted = folded(byId("filter").value);
   const listed = range(0, columns.length).filter(at => folded(columns[at].name).includes(wanted));
-  const strongest = Math.max(...columns.map((_, at) => state.choices[at].kept && summaryOf(at).strength));
+  const strongest = Math.max(
+    ...columns.map((_, at) => state.choices[at].kept && summaryOf(at).strength),
+  );
   const item = (at, position) => {
-    const column = columns[at], { kept } = state.choices[at], summary = summaryOf(at);
-    const lock = lockOf(column), width = Math.min(100 * summary.strength / (strongest || 1), 100);
+    const column = columns[at],
+      { kept } = state.choices[at],
+      summary = summaryOf(at);
+    const lock = lockOf(column),
+      width = Math.min((100 * summary.strength) / (strongest || 1), 100);
     const keydown = event => {
       const next = listed[position + { ArrowUp: -1, ArrowDown: 1 }[event.key]];
       if (next === undefined) return;
@@ -141,17 +179,35 @@ function drawList() {
     // Tab passes over all but the open column, and the arrow keys reach the others.
     const tabindex = at === (listed.includes(current) ? current : listed[0]) ? 0 : -1;
     return html(
-      "li", { class: kept ? null : "dropped", "aria-current": at === current && "true" },
+      "li",
+      { class: kept ? null : "dropped", "aria-current": at === current && "true" },
       html("input", {
-        type: "checkbox", checked: kept, disabled: Boolean(lock), title: lock, tabindex,
-        "data-key": `keep ${at}`, "aria-label": `Keep ${column.name}`, change: () => toggleKept(at),
+        type: "checkbox",
+        checked: kept,
+        disabled: Boolean(lock),
+        title: lock,
+        tabindex,
+        "data-key": `keep ${at}`,
+        "aria-label": `Keep ${column.name}`,
+        change: () => toggleKept(at),
       }),
-      button(`column ${at}`, [
-        html("span", {}, html("bdi", {}, column.name), summary.marks.map(mark =>
-          html("small", { class: mark === "edited" ? "quiet" : "warning" }, mark))),
-        html("span", { class: "figure" }, asStrength(summary.strength)),
-        html("i", { style: `width: ${width}%` }),
-      ], () => show(at, `column ${at}`), { keydown, tabindex }),
+      button(
+        `column ${at}`,
+        [
+          html(
+            "span",
+            {},
+            html("bdi", {}, column.name),
+            summary.marks.map(mark =>
+              html("small", { class: mark === "edited" ? "quiet" : "warning" }, mark),
+            ),
+          ),
+          html("span", { class: "figure" }, asStrength(summary.strength)),
+          html("i", { style: `width: ${width}%` }),
+        ],
+        () => show(at, `column ${at}`),
+        { keydown, tabindex },
+      ),
     );
   };
   fill(byId("columns"), listed.map(item));
@@ -160,7 +216,7 @@ function drawList() {
 }
 
 function focus(key) {
-  const find = wanted => document.querySelector(`[data-key="${wanted}"]:not(:disabled)`);
+  const find = wanted => document.querySelector(`[data-key="${wanted}"]:not(:disabled, [hidden])`);
   (find(key) ?? byId("column")).focus({ preventScroll: true });
 }
 
@@ -177,7 +233,9 @@ function save() {
   const href = URL.createObjectURL(new Blob([specText(state)], { type: "application/toml" }));
   html("a", { href, download: fileName }).click();
   savedState = state;
-  const selects = state.spec.has("select") ? " Its key select may still leave out a kept column." : "";
+  const selects = state.spec.has("select")
+    ? " Its key select may still leave out a kept column."
+    : "";
   say(`Saved ${fileName}. Give it to a fit as its spec.${selects}`);
 }
 
@@ -192,13 +250,20 @@ async function open(file) {
   [savedState, fileName] = [state, file.name];
   const doubted = range(0, columns.length).filter(at => state.choices[at].doubt);
   show(doubted[0] ?? current);
-  const names = doubted.map(at => columns[at].name).join(", ");
-  say(`Opened ${file.name}.${names && ` This page cannot count its bins for ${names}.`}`);
+  const uncounted = doubted.map(at => columns[at].name).join(", ");
+  const unshown = unshownIn(state.spec).join(", ");
+  const sentences = [
+    `Opened ${file.name}.`,
+    uncounted && `This page cannot count its bins for ${uncounted}.`,
+    unshown && `It also names ${unshown}, which this page does not have.`,
+  ];
+  say(sentences.filter(Boolean).join(" "));
 }
 
 function onShortcut(event) {
   if (!event.ctrlKey && !event.metaKey) return;
-  const key = event.key.toLowerCase(), isTyping = event.target.matches("input:not([type=checkbox])");
+  const key = event.key.toLowerCase(),
+    isTyping = event.target.matches("input:not([type=checkbox])");
   if (key === "s") save();
   else if (key === "z" && !isTyping) travel(...(event.shiftKey ? [future, past] : [past, future]));
   else return;
