@@ -17,6 +17,7 @@ __all__ = [
     "learners",
     "np",
     "pa",
+    "parsing",
     "pd",
     "polars_errors",
     "pyreadstat",
@@ -61,6 +62,7 @@ if TYPE_CHECKING:
 
     from rnb_sql.comparison import learners
     from rnb_sql.data import output as data_output
+    from rnb_sql.sql import parsing
     from rnb_sql.warehouse import command as warehouse_command
 else:
     np = LazyModule("numpy")
@@ -72,6 +74,7 @@ else:
     arff = LazyModule("scipy.io.arff")
     sklearn_errors = LazyModule("sklearn.exceptions")
     learners = LazyModule("rnb_sql.comparison.learners")  # which needs scikit-learn, an extra
+    parsing = LazyModule("rnb_sql.sql.parsing")  # which needs sqlglot
 
     # For the command line alone, whose help should not wait for the layers that these import.
     data_output = LazyModule("rnb_sql.data.output")

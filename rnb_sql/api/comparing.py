@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from rnb_sql.api.fitting import settled_types
+from rnb_sql.api.fitting import parsed_derived, settled_types
 from rnb_sql.api.keywords import Names
 from rnb_sql.comparison.compare import compare
 from rnb_sql.comparison.results import Comparison
@@ -23,5 +23,6 @@ def compare_methods(
 ) -> Comparison:
     """Fit each method on the same rows, and measure it on the same others."""
     require_binary(spec, "A comparison of methods")
-    with open_table(data, settled_types(spec), key=spec.id, **options) as table:
+    derived = parsed_derived(spec)
+    with open_table(data, settled_types(spec), key=spec.id, derived=derived, **options) as table:
         return compare(table, spec, plan, by, methods, max_rows)

@@ -23,6 +23,7 @@ from rnb_sql.options import option
 from rnb_sql.scorecard import file
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.classes import ClassesCard
+from rnb_sql.scorecard.derived import expanded
 from rnb_sql.scorecard.segments import SegmentedCard
 from rnb_sql.scorecard.values import ColumnType
 
@@ -117,5 +118,8 @@ def _reading_both(card: Scorecard, other: Scorecard) -> Scorecard:
     card, other = _reading_all(card), _reading_all(other)
     names = {feature.name for feature in card.features}
     added = [feature for feature in other.features if feature.name not in names]
-    spec = replace(card.spec, rules=(*other.spec.rules, *card.spec.rules))
+    # The other's derived columns take names of their own, since the two may differ in meaning.
+    theirs = {f"{name} (incumbent)": expanded(other.derived, name) for name in other.used_derived}
+    rules, derived = (*other.spec.rules, *card.spec.rules), {**card.derived, **theirs}
+    spec = replace(card.spec, rules=rules, derived=derived)
     return replace(card, spec=spec, features=(*card.features, *added))

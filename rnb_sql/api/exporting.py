@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from rnb_sql.arguments import listed
 from rnb_sql.atomic import StrPath
 from rnb_sql.errors import RnbError, did_you_mean
 from rnb_sql.options import option
@@ -53,7 +54,9 @@ def export_sql(
             f"On {sql_dialect.name}, a view must name its table's dataset, "
             f"as in {option('table', 'dataset.' + table)}."
         )
-    source = assumed_source(sql_dialect, names.relation(sql_dialect, table), where, rename)
+    source = assumed_source(
+        card, sql_dialect, names.relation(sql_dialect, table), where, rename, listed(keep)
+    )
     if query == "feed-check":
         return f"{opening}{feed_check(card, source, where)}\n"
     views = model_views(card, source, name or ("query" if query else default_name(table)), id, keep)
@@ -83,7 +86,7 @@ def export_dbt(
 ) -> list[Path]:
     """Write the views and their tests into a dbt project, and list the files."""
     sql_dialect, models = get_dialect(dialect, name_case), DbtModels(table, name)
-    source = assumed_source(sql_dialect, models.placeholder, where, rename)
+    source = assumed_source(card, sql_dialect, models.placeholder, where, rename, listed(keep))
     views = model_views(card, source, models.name, id, keep)
     flags = dict(
         table=table, dialect=dialect, name=models.name, id=id, keep=keep, name_case=name_case

@@ -20,8 +20,10 @@ from rnb_sql.fitting.reject_inference import check_no_inference, inferring, with
 from rnb_sql.fitting.scans import MAX_OUTCOME_SCANS, max_feature_scans
 from rnb_sql.fitting.segments import fit_segments
 from rnb_sql.fitting.validation import fit_and_validate
+from rnb_sql.lazy import parsing
 from rnb_sql.messages import notes
 from rnb_sql.scorecard.card import Scorecard
+from rnb_sql.scorecard.expression import Expression
 from rnb_sql.scorecard.segments import cards_of
 from rnb_sql.scorecard.spec import WILDCARD, Spec
 from rnb_sql.scorecard.values import ColumnType
@@ -58,6 +60,11 @@ def fit_model(
 def settled_types(spec: Spec) -> dict[str, ColumnType]:
     """The columns that the spec says are numbers."""
     return {name: "number" for name, column in spec.columns.items() if column.kind == "number"}
+
+
+def parsed_derived(spec: Spec) -> dict[str, Expression]:
+    """The spec's derived columns, for `open_table` to add."""
+    return parsing.parse_derived(spec.derived) if spec.derived else {}
 
 
 def _fit_with_rejects(
@@ -111,6 +118,7 @@ def open_for_fit(
         spare_columns=spare_columns,
         key=spec.id,
         features=computed_on,
+        derived=parsed_derived(spec),
         **options,
     )
 

@@ -58,6 +58,7 @@ def explore(
     direction: Direction | None = None,
     max_bins: int | None = None,
     min_bin: float | None = None,
+    derived: Mapping[str, str] | None = None,
     columns: Mapping[str, Mapping[str, Any] | ColumnSpec] | None = None,
     **options: Unpack[DataOptions],
 ) -> Exploration:
@@ -71,7 +72,7 @@ def explore(
         spec, outcome, exposure, time: As in `fit`.
         positive, negative, above, id, weight, frequency: As in `fit`.
         features, exclude, protected, select, missing, special: As in `fit`.
-        direction, max_bins, min_bin, columns: As in `fit`.
+        direction, max_bins, min_bin, derived, columns: As in `fit`.
         **options: The reading options, such as `db`, `where` and `rename`.
 
     Example:
@@ -119,6 +120,7 @@ def fit(
     threshold: float | None = None,
     reasons_near: float | None = None,
     scale: Mapping[str, Any] | ScaleSpec | None = None,
+    derived: Mapping[str, str] | None = None,
     columns: Mapping[str, Mapping[str, Any] | ColumnSpec] | None = None,
     rules: Sequence[Mapping[str, Any] | Rule] | None = None,
     holdout: float | None = None,
@@ -173,6 +175,7 @@ def fit(
         reasons_near: Reasons compare a row with those near this probability, not with the mean row.
         scale: A credit scale, with `points_to_double`, `base_score` and `base_odds`, or with a
             `range` such as `[300, 850]`. Either may have `whole_points`.
+        derived: New columns, by name, in DuckDB's SQL, such as `{"ratio": "loan / value"}`.
         columns: Choices for single columns, such as `{"age": {"cuts": [25, 35]}}`.
         rules: Rules that relabel outcomes or override decisions.
         holdout: Measure on this share of the rows, and fit on the rest.
@@ -296,6 +299,7 @@ def compare(
     threshold: float | None = None,
     reasons_near: float | None = None,
     scale: Mapping[str, Any] | ScaleSpec | None = None,
+    derived: Mapping[str, str] | None = None,
     columns: Mapping[str, Mapping[str, Any] | ColumnSpec] | None = None,
     rules: Sequence[Mapping[str, Any] | Rule] | None = None,
     **options: Unpack[DataOptions],
@@ -315,7 +319,8 @@ def compare(
         spec, positive, negative, above, favourable, id, weight, frequency: As in `fit`.
         features, exclude, protected, plain, pairs, select, non_negative, missing, special: As in
             `fit`.
-        direction, max_bins, min_bin, threshold, reasons_near, scale, columns, rules: As in `fit`.
+        direction, max_bins, min_bin, threshold, reasons_near, scale: As in `fit`.
+        derived, columns, rules: As in `fit`.
         **options: The reading options, such as `db`, `where` and `rename`.
 
     Example:

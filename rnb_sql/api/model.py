@@ -144,7 +144,23 @@ class Model:
         comments = "".join(
             f"# {display.printable(remark)}\n" for remark in missing_from_spec(self.card)
         )
-        return comments + msgspec.toml.encode(spec_with_bins(self.card)).decode()
+        spec = api.deriving.as_written(spec_with_bins(self.card))
+        return comments + msgspec.toml.encode(spec).decode()
+
+    def derived_columns(self, data: Any, **options: Unpack[DataOptions]) -> pd.DataFrame:
+        """The values of the derived columns that the model scores by, for each row of `data`.
+
+        Args:
+            data: A file, a frame or, with `db`, a table's name or a SELECT.
+            **options: The reading options, such as `db`, `where` and `rename`.
+
+        Example:
+            >>> derived = {"monthly": "income / 12"}
+            >>> monthly = rnb_sql.fit(loans, "bad", derived=derived, features=["monthly"])
+            >>> list(monthly.derived_columns(loans.head(3)))
+            ['monthly']
+        """
+        return api.deriving.derived_frame(self.card, data, options)
 
     def save_card(self, path: StrPath, format: CardFormat | None = None) -> None:
         """Write the scorecard for other programs, or to edit. `import_card` reads it back.

@@ -88,7 +88,8 @@ def drift_dbt(
 def _view(
     card: Scorecard, dialect: Dialect, relation: Sql, name: str, options: ViewOptions
 ) -> View:
-    source = assumed_source(dialect, relation, options["where"], options["rename"])
+    also = filter(None, [options["period"]])
+    source = assumed_source(card, dialect, relation, options["where"], options["rename"], also)
     counting = Counting.assumed(card, source, options["weighted"], options["id"])
     period = Period.of(options["period"], options["every"])
     limits = Limits(options["max_psi"], options["max_unseen"])

@@ -8,6 +8,7 @@ from rnb_sql.data.opening import DataOptions, open_table
 from rnb_sql.engines.table import Table
 from rnb_sql.errors import refuse_connection_text
 from rnb_sql.scorecard.card import Scorecard
+from rnb_sql.scorecard.derived import used_by
 from rnb_sql.scorecard.values import ColumnType
 from rnb_sql.scoring.columns import needed_columns
 
@@ -25,8 +26,17 @@ def open_for_model(
     """A file is read by the model's column types, so that no score depends on its other rows."""
     units = {name: binning.unit for name, binning in card.binnings().items() if binning.unit}
     key = id or card.spec.id
+    derived = card.derived if only is None else used_by(card.derived, only)
     return open_table(
-        data, _column_types(card), write, only=only, key=key, warm=warm, units=units, **options
+        data,
+        _column_types(card),
+        write,
+        only=only,
+        key=key,
+        warm=warm,
+        units=units,
+        derived=derived,
+        **options,
     )
 
 

@@ -61,7 +61,7 @@ class Settings(Record, frozen=True, kw_only=True):
 def settings_of(card: Scorecard) -> Settings:
     """Nothing here names the training data, or gives a figure that was measured on it."""
     options = msgspec.to_builtins(card.spec)
-    for name in ("target", "threshold", "rules"):
+    for name in ("target", "threshold", "rules", "derived"):
         options.pop(name, None)
     return Settings(
         model_version=model_version(card),

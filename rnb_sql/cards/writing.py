@@ -23,7 +23,7 @@ from rnb_sql.cards.table import (
     setting_rows,
 )
 from rnb_sql.cards.workbook import listing_workbook_bytes, workbook_bytes
-from rnb_sql.errors import RnbError, did_you_mean
+from rnb_sql.errors import RnbError, did_you_mean, listing
 from rnb_sql.options import option
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.values import number_text
@@ -49,6 +49,11 @@ def card_format(path: StrPath, format: str | None) -> str:
 
 def card_bytes(card: Scorecard, format: str, about: Sequence[str]) -> bytes:
     """The file's content. `about` has the sentences that describe the model."""
+    if card.used_derived:
+        raise RnbError(
+            f"A {format} card cannot carry the derived columns {listing(card.used_derived)}, so "
+            "keep the model file, or export its SQL."
+        )
     if card.outcome.kind != "binary":
         return _listing_bytes(card, format, about)
     levels, settings = level_rows(card), setting_rows(card)

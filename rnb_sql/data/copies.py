@@ -61,7 +61,7 @@ def find_copies(rows: Labelled) -> Copies:
     """The answer is the same for a table of frequencies as for its expanded rows."""
     table = rows.table
     roles = [*columns_in(table, rows.y), *columns_in(table, rows.frequency)]
-    whole = _equal_sets(rows, [name for name in table.names if name not in roles])
+    whole = _equal_sets(rows, [name for name in table.raw_names if name not in roles])
     distinct, keys = _count_values(rows, whole)
     # Rows that were copied are often numbered afterwards.
     keyless = (
@@ -79,7 +79,7 @@ def find_copies(rows: Labelled) -> Copies:
 
 def columns_in(table: Table, expression: Sql | None) -> list[str]:
     """The columns that an expression over `t` reads."""
-    return [name for name in table.names if expression and table.ref(name) in expression]
+    return [name for name in table.raw_names if expression and table.ref(name) in expression]
 
 
 def _is_chance(equal: _EqualSets, combinations: int) -> bool:

@@ -62,10 +62,12 @@ def drawn_splits(
     if id and not any_missing(table, id):
         yield _by_buckets(rows, buckets_by_id(table, id), purpose, ranges)
         return
-    tie_break = loose_content_hash(table, table.names)
+    tie_break = loose_content_hash(table, table.raw_names)
     if id:
         frequency = columns_in(table, rows.frequency)
-        content = loose_content_hash(table, [name for name in table.names if name not in frequency])
+        content = loose_content_hash(
+            table, [name for name in table.raw_names if name not in frequency]
+        )
         id_key = case(
             [(f"{id_value(table, id)} IS NOT NULL", buckets_by_id(table, id).key)], Sql("NULL")
         )

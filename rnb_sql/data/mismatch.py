@@ -14,6 +14,7 @@ from rnb_sql.errors import RnbError
 from rnb_sql.messages import notes, progress
 from rnb_sql.options import option
 from rnb_sql.scorecard.card import Scorecard
+from rnb_sql.scoring.derived import for_card
 from rnb_sql.scoring.prediction_steps import exposure_of
 
 
@@ -46,6 +47,7 @@ def mismatch_error(table: Table, descriptions: Sequence[str], remedy: str) -> Rn
 
 def mismatches(card: Scorecard, table: Table) -> list[Mismatch]:
     """All that is amiss. It takes a scan for each card, and a query for each suspect column."""
+    table = for_card(table, card)
     table.require(card.binnings())
     findings = []
     for part in parts_of(card, table):

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
+from rnb_sql.data.derived import define_derived, with_model_derived
 from rnb_sql.data.files import FileOptions, Request, read_file
 from rnb_sql.data.frames import read_frame
 from rnb_sql.data.headerless import matched_by_place
@@ -20,6 +21,7 @@ from rnb_sql.errors import QueryError, RnbError, did_you_mean, refuse_connection
 from rnb_sql.messages import notes
 from rnb_sql.options import option
 from rnb_sql.passwords import hidden_in_sql
+from rnb_sql.scorecard.derived import Derived, as_raw, raw_columns
 from rnb_sql.scorecard.units import Unit
 from rnb_sql.scorecard.values import NUMERIC, ColumnType
 from rnb_sql.sql import names
@@ -50,6 +52,7 @@ def open_table(
     spare_columns: int | None = None,
     features: Collection[str] = (),
     units: Mapping[str, Unit] | None = None,
+    derived: Derived | None = None,
     **options: Unpack[DataOptions],
 ) -> Iterator[Table]:
     """Open a file, a frame or a database's table, and close what that needed afterwards.
@@ -64,7 +67,16 @@ def open_table(
         spare_columns: A file with too many features besides so many is refused unread.
         units: How a model's training data wrote its numbers, which settles whether 1,234 is over
             a thousand.
+        derived: Columns to add: a model's, whose raw columns have types, or else new ones.
     """
+    derived = derived or {}
+    raw = raw_columns(derived, derived)
+    is_new = any(column.column_type is None for column in raw.values())
+    expected = {name: each for name, each in (expected or {}).items() if name not in derived}
+    expected |= {name: each.column_type for name, each in raw.items() if each.column_type}
+    units = {**(units or {}), **{name: each.unit for name, each in raw.items() if each.unit}}
+    features = as_raw(derived, [*features, *(derived if is_new else ())])
+    only = None if only is None else as_raw(derived, [*only, *derived])
     for keyword in options.keys() - DataOptions.__annotations__.keys():
         raise RnbError(
             f"There is no option {keyword!r}. {did_you_mean(keyword, DataOptions.__annotations__)}"
@@ -75,14 +87,12 @@ def open_table(
     computed_on = [*(renamed.get(name, name) for name in features), *words_in(where or "")]
     request = Request(
         options,
-        expected={
-            renamed.get(name, name): column_type for name, column_type in (expected or {}).items()
-        },
+        expected={renamed.get(name, name): column_type for name, column_type in expected.items()},
         named=[*renamed.values(), *(renamed.get(name, name) for name in only or ())],
         only=only is not None and not where,
         spare_columns=spare_columns,
         key=key and renamed.get(key, key),
-        expected_units={renamed.get(name, name): unit for name, unit in (units or {}).items()},
+        expected_units={renamed.get(name, name): unit for name, unit in units.items()},
         computed_on=None if only is None else computed_on,
     )
     with ExitStack() as opened:
@@ -124,6 +134,8 @@ def open_table(
                 _filtered(table, condition, request if db is None else Request()),
                 filter_text=hidden_in_sql(where),
             )
+        if derived:
+            table = (define_derived if is_new else with_model_derived)(table, derived)
         yield table
 
 

@@ -186,16 +186,21 @@ class MitigationFit:
         """The spec of a search, which needs weights to move, and whose model never reads a group
         column."""
         table, spec = self.training.table, self.spec
-        grouped = {table.actual(column) for goal in goals for column in goal.grouping.columns}
+        grouped = {
+            each
+            for goal in goals
+            for column in goal.grouping.columns
+            for each in table.reads(column)
+        }
         for rule in spec.rules:
             if rule.action == "override" and any(
-                table.find(each.column) in grouped for each in rule.when
+                table.reads(each.column) & grouped for each in rule.when
             ):
                 raise RnbError(
                     f"The rule {rule.name!r} reads the group column as it scores. Remove it, then "
                     "search."
                 )
-        barred = [name for name in table.names if table.find(name) in grouped]
+        barred = [name for name in table.names if table.reads(name) & grouped]
         method = "relaxed" if spec.method == "naive" else spec.method
         return with_fields(
             spec, method=method, protected=tuple(dict.fromkeys([*spec.protected, *barred]))

@@ -43,5 +43,5 @@ def score_gaps(
 
 def group_columns_read(card: Scorecard, rows: Labelled, grouping: Grouping) -> list[str]:
     """The group columns that the model reads as it scores, under the model's names for them."""
-    grouped = {rows.table.find(column) for column in grouping.columns}
-    return [column for column in needed_columns(card) if rows.table.find(column) in grouped]
+    grouped = {each for column in grouping.columns for each in rows.table.reads(column)}
+    return [column for column in needed_columns(card) if rows.table.reads(column) & grouped]

@@ -55,6 +55,11 @@ class Remedy:
     def laid_over(self, card: Scorecard, threshold: float | None) -> Spec:
         """The model's spec with this remedy's on top. A rule replaces one of the same name."""
         given = read_spec(self.spec)
+        if given.pop("derived", None):
+            raise RnbError(
+                "A mitigation keeps the model's derived columns. Take [derived] out of the spec, "
+                "or fit a new model with it."
+            )
         spec = make_spec({**read_spec(card.spec), **given}, method=self.method, threshold=threshold)
         changed = [name for name in _OUTCOME if getattr(spec, name) != getattr(card.spec, name)]
         if changed:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from rnb_sql.engines.table import Table
 from rnb_sql.errors import RnbError, did_you_mean, listing
+from rnb_sql.fitting.derived import with_table_derived
 from rnb_sql.scorecard.spec import WILDCARD, ColumnSpec, Spec, make_spec
 
 
@@ -28,12 +29,11 @@ def in_table_terms(spec: Spec, table: Table) -> Spec:
     roles = spec.roles
     by_name = {names.one(name) for name in spec.features if not names.is_pattern(name)}
     exclude, protected = names.each(spec.exclude, roles), names.each(spec.protected, roles)
-    barred = {*roles, *exclude, *protected}
+    spec = with_table_derived(replace(spec, protected=protected), table)
+    barred = {*roles, *exclude, *spec.protected}
     features = names.each(spec.features, barred)
     pairs = tuple((names.one(first), names.one(second)) for first, second in spec.named_pairs)
-    spec = replace(
-        spec, features=features, exclude=exclude, protected=protected, pairs=pairs or spec.pairs
-    )
+    spec = replace(spec, features=features, exclude=exclude, pairs=pairs or spec.pairs)
     return replace(spec, columns=_sections(spec, names, barred, by_name))
 
 

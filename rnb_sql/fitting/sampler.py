@@ -60,7 +60,9 @@ class Sampler:
             buckets = buckets_by_content(table, self._names, copies_apart=False)
         self._drawn = self._fetch(id, buckets)
         if self._is_lumpy(self._drawn, id):
-            self._drawn = self._fetch(id, buckets_by_content(table, table.names, copies_apart=True))
+            self._drawn = self._fetch(
+                id, buckets_by_content(table, table.raw_names, copies_apart=True)
+            )
         lacks_stratum = ((self._sizes(self._drawn) == 0) & (self._quotas > 0)).any()
         if len(self._drawn) >= 2 * self._size or lacks_stratum:
             raise changed(self._rows)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from itertools import product
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal, TypeVar, cast
 
 from msgspec import Meta
 from msgspec.structs import replace
@@ -12,6 +12,7 @@ from rnb_sql.errors import RnbError
 from rnb_sql.options import option
 from rnb_sql.scorecard import limits
 from rnb_sql.scorecard.binning import Binning
+from rnb_sql.scorecard.derived import Derived, check_derived, used_by
 from rnb_sql.scorecard.history import History
 from rnb_sql.scorecard.outcome_options import require_binary
 from rnb_sql.scorecard.record import Record, require
@@ -375,6 +376,11 @@ class Scorecard(Record, frozen=True):
             "the baselines do not match the periods",
         )
         require(self.spec.rejects is None, "a model holds no SQL, so its spec cannot have rejects")
+        require(
+            not any(isinstance(each, str) for each in self.spec.derived.values()),
+            "a model holds no SQL, so its derived columns must be trees",
+        )
+        check_derived(self.derived)
         require(self.spec.segment is None, "the spec names a segment column, but there is one card")
         bounds = [grade.max_probability for grade in self.grades]
         require(bounds == sorted(set(bounds)), "the grades' probabilities must rise")
@@ -421,6 +427,21 @@ class Scorecard(Record, frozen=True):
     @property
     def overrides(self) -> list[Rule]:
         return [rule for rule in self.spec.rules if rule.action == "override"]
+
+    @property
+    def derived(self) -> Derived:
+        """Every derived column of the spec, whether or not it scores a row."""
+        return cast(Derived, self.spec.derived)
+
+    @property
+    def used_derived(self) -> Derived:
+        """The derived columns that scoring works out."""
+        return used_by(self.derived, self.columns_read()) if self.derived else {}
+
+    def columns_read(self) -> list[str]:
+        """The columns, raw or derived, that the features and the overriding rules read."""
+        tested = (condition.column for rule in self.overrides for condition in rule.when)
+        return list(dict.fromkeys([*self.binnings(), *tested]))
 
     def with_steps(self, *steps: str) -> "Scorecard":
         """With sentences that give this model's figures on unseen rows.

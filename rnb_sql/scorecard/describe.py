@@ -9,6 +9,8 @@ from msgspec.structs import replace
 from rnb_sql.scorecard.binning import Binning
 from rnb_sql.scorecard.card import COUNTED, Feature, Level, Scorecard
 from rnb_sql.scorecard.classes import ClassesCard
+from rnb_sql.scorecard.derived import used_by
+from rnb_sql.scorecard.expression import as_text
 from rnb_sql.scorecard.history import Remedies
 from rnb_sql.scorecard.readings import (
     base_prediction,
@@ -48,6 +50,7 @@ def describe(card: Scorecard) -> dict[str, Any]:
         "threshold": card.spec.threshold,
         "grades": msgspec.to_builtins(card.grades),
         "features": features,
+        "derived": {name: as_text(each) for name, each in card.used_derived.items()},
         **msgspec.to_builtins({"scale": card.scale, "spec": card.spec}),
         "training": training,
         **_of_outcome(card),
@@ -72,8 +75,10 @@ def spec_with_bins(card: Scorecard) -> Spec:
     columns = {name: _pinned(card, binning) for name, binning in binnings.items()}
     crossed = [feature.binnings for feature in card.features if len(feature.binnings) > 1]
     pairs = tuple((first.column, second.column) for first, second in crossed)
+    tested = [condition.column for rule in card.spec.rules for condition in rule.when]
     return replace(
         card.spec,
+        derived=dict(used_by(card.derived, [*binnings, *tested, *card.spec.protected])),
         features=tuple(binnings),
         exclude=(),
         select=None,
@@ -121,6 +126,7 @@ def _with_segments(card: SegmentedCard) -> dict[str, Any]:
     return whole | {
         "model_version": model_version(card),
         "intercept": None,
+        "derived": {name: as_text(each) for name, each in card.used_derived.items()},
         "initial_score": None,
         "features": [
             {**each, "segment": name}

@@ -113,7 +113,9 @@ def _with_every_field(value: Any) -> Any:
     """Plain data with the defaults written out, so that a later default cannot change a file."""
     if isinstance(value, msgspec.Struct):
         fields = zip(value.__struct_encode_fields__, astuple(value))
-        return {in_file: _with_every_field(item) for in_file, item in fields}
+        config = value.__struct_config__
+        tag = {config.tag_field: config.tag} if config.tag_field else {}
+        return tag | {in_file: _with_every_field(item) for in_file, item in fields}
     if isinstance(value, dict):
         return {key: _with_every_field(item) for key, item in value.items()}
     return [_with_every_field(item) for item in value] if isinstance(value, tuple) else value

@@ -15,6 +15,7 @@ from rnb_sql.errors import RnbError, did_you_mean
 from rnb_sql.options import option
 from rnb_sql.scorecard import limits
 from rnb_sql.scorecard.binning import MISSING_LABEL, Binning
+from rnb_sql.scorecard.expression import Expression
 from rnb_sql.scorecard.outcome_options import check_options_suit
 from rnb_sql.scorecard.record import Record, require
 from rnb_sql.scorecard.rules import Rule, Value
@@ -174,6 +175,8 @@ class Spec(Record, frozen=True):
     scale: ScaleSpec = ScaleSpec()
     columns: dict[str, ColumnSpec] = {}  # noqa: RUF012 (msgspec copies an empty default)
     rules: tuple[Rule, ...] = ()
+    # Expressions in DuckDB's SQL, by name. A model's own spec has them as trees.
+    derived: dict[str, str | Expression] = {}  # noqa: RUF012 (msgspec copies an empty default)
 
     def __post_init__(self) -> None:
         require(self.positive is None or self.above is None, "give positive or above, not both")

@@ -104,6 +104,8 @@ def _phrases(kind: inspect.Type) -> list[str]:
             return [f"{article} list{size} in which each is {_described(kind.item_type)}"]
         case inspect.TupleType():
             return [f"[{', '.join(map(_described, kind.item_types))}]"]
+        case inspect.DictType(value_type=inspect.UnionType()):
+            return ["a table of names, each with an expression in quotes"]
         case inspect.StructType():
             return ["{ " + ", ".join(f"{field.name} = ..." for field in kind.fields) + " }"]
     return [_NOUNS[type(kind)]]

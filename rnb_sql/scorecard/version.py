@@ -9,6 +9,8 @@ import msgspec
 
 from rnb_sql.scorecard.card import Feature, Scorecard
 from rnb_sql.scorecard.classes import ClassesCard
+from rnb_sql.scorecard.derived import expanded
+from rnb_sql.scorecard.expression import Column, with_columns
 from rnb_sql.scorecard.segments import SegmentedCard, cards_of
 
 
@@ -24,7 +26,8 @@ def scoring_hash(card: Scorecard) -> str:
     if isinstance(card, SegmentedCard):
         binning, cards = card.segmentation.binning, list(map(scoring_hash, cards_of(card)))
         levels = (binning.column, binning.groups, binning.has_missing)
-        return content_hash([levels, card.segmentation.card_of_bin, cards])
+        chooser = _expressions(card, [binning.column]).values()
+        return content_hash([levels, card.segmentation.card_of_bin, cards, *chooser])
     if isinstance(card, ClassesCard):
         return content_hash([card.outcome.classes, list(map(scoring_hash, cards_of(card)))])
     content: dict[str, object] = {
@@ -42,7 +45,18 @@ def scoring_hash(card: Scorecard) -> str:
         content["prediction"] = (card.outcome.distribution == "normal", card.spec.exposure)
     if card.period_effects:
         content["periods"] = (card.outcome.periods, list(map(_settled, card.period_effects)))
+    if expressions := _expressions(card, card.columns_read()):
+        content["derived"] = expressions
     return content_hash(content)
+
+
+def _expressions(card: Scorecard, names: list[str]) -> dict[str, object]:
+    """Of the derived columns among these, without the types and units of their raw columns."""
+    return {
+        name: with_columns(expanded(card.derived, name), lambda column: Column(column.name))
+        for name in names
+        if name in card.derived
+    }
 
 
 def content_hash(content: object) -> str:

@@ -75,6 +75,5 @@ def reserved_columns(card: Scorecard, dialect: Dialect) -> list[str]:
 
 
 def needed_columns(card: Scorecard) -> list[str]:
-    tested = (condition.column for rule in card.overrides for condition in rule.when)
     exposure = [card.spec.exposure] if card.spec.exposure else []
-    return list(dict.fromkeys([*card.binnings(), *tested, *exposure]))
+    return list(dict.fromkeys([*card.columns_read(), *exposure]))

@@ -12,6 +12,7 @@ from rnb_sql.scorecard.version import model_version
 from rnb_sql.scoring import decisions, prediction_steps, ranking, score_steps
 from rnb_sql.scoring.class_steps import class_scores
 from rnb_sql.scoring.columns import TEXT_COLUMNS, ScoreColumns, needed_columns, reserved_columns
+from rnb_sql.scoring.derived import for_card
 from rnb_sql.scoring.inputs import Inputs
 from rnb_sql.scoring.predictions import Predictions
 from rnb_sql.scoring.routing import Router
@@ -55,6 +56,7 @@ def _score_rows(
     with_bins: bool = False,
 ) -> _Scores:
     """Every step, from top to bottom. To give the scores another column, add its step here."""
+    source = for_card(source, card)
     source.require(needed_columns(card))
     dialect = source.dialect
     point_names = point_names or _numbered("points", card)

@@ -6,6 +6,7 @@ from itertools import cycle, islice, product
 from rnb_sql.engines.duck import DuckEngine
 from rnb_sql.scorecard.binning import Binning
 from rnb_sql.scorecard.card import Scorecard
+from rnb_sql.scorecard.derived import raw_columns
 from rnb_sql.scorecard.rules import Condition
 from rnb_sql.scorecard.segments import SegmentedCard, cards_of
 from rnb_sql.scorecard.values import (
@@ -26,6 +27,7 @@ from rnb_sql.sql.names import Aliases
 from rnb_sql.sql.source import Source
 from rnb_sql.sql.templates import render
 from rnb_sql.sql.wrapping import wrapped
+from rnb_sql.warehouse.made_up_inputs import with_raw_values
 from rnb_sql.warehouse.script import check_size
 
 _COMPARED = ["score", "unseen", "decision", *REASON_COLUMNS, "rule", "grade", "segment"]
@@ -42,11 +44,15 @@ def self_check_query(card: Scorecard, dialect: Dialect) -> Sql:
         cases = _rows_of_each_segment(card, binnings)
     else:
         cases = _made_up_rows(cards_of(card)[0], binnings)  # classes share their levels
+    derived = card.used_derived
+    cases = with_raw_values(cases, derived)
+    raw = {name: column.binning for name, column in raw_columns(derived, derived).items()}
+    binnings = raw | binnings
     size = len(next(iter(cases.values())))
     if card.spec.exposure and card.spec.exposure not in cases:
         binnings[card.spec.exposure] = Binning(card.spec.exposure, "number", ())
         cases[card.spec.exposure] = list(islice(cycle(_EXPOSURES), size))
-    aliases = Aliases(dialect, cases)
+    aliases = Aliases(dialect, [*cases, *derived])
     number = aliases.claim("case_number")
     cases[number] = list(range(1, size + 1))
     with closing(DuckEngine.open()) as local:

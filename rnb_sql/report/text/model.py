@@ -10,6 +10,7 @@ from rnb_sql.report.text.tables import figure, printable, text_table
 from rnb_sql.scorecard.binning import UNSEEN_LABEL
 from rnb_sql.scorecard.card import Feature, Scorecard
 from rnb_sql.scorecard.classes import ClassesCard
+from rnb_sql.scorecard.expression import as_text
 from rnb_sql.scorecard.points_text import points_text
 from rnb_sql.scorecard.readings import information_value
 from rnb_sql.scorecard.segments import SegmentedCard
@@ -60,6 +61,7 @@ def summary_text(card: Scorecard) -> str:
         *training.steps,
         *segment_sentences(card),
         *_scoring_sentences(card),
+        *(f"{name} is derived as {as_text(each)}." for name, each in card.used_derived.items()),
     ]
     if card.spec.threshold is not None:
         lines.append(f"A row is selected when its probability is above {card.spec.threshold:g}.")

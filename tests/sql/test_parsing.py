@@ -1,0 +1,89 @@
+"""Expressions are read as DuckDB reads them, or refused by name."""
+
+from datetime import datetime
+
+import duckdb
+import pytest
+
+from rnb_sql import RnbError
+from rnb_sql.scorecard.derived import check_derived
+from rnb_sql.scorecard.expression import Column
+from rnb_sql.scoring.derived import with_derived
+from rnb_sql.sql.dialect import Sql
+from rnb_sql.sql.dialects import get_dialect
+from rnb_sql.sql.parsing import parse, parse_derived, spec_text
+from rnb_sql.sql.source import Source
+from tests import expressions
+
+PRECEDENCE = [
+    "x - (y - i)",
+    "x - y - i",
+    "-x ^ 2",
+    "2 ^ i ^ 2",
+    "(x < y) = b",
+    "- (-x)",
+    "x / y * i",
+]
+SYNONYMS = ["date_part('dow', d)", "extract(hour FROM e)", "s ILIKE 'AB%'", "s NOT LIKE 'A%'"]
+TEXTS = [*expressions.EXPRESSIONS, *PRECEDENCE, *SYNONYMS, *expressions.random_expressions(40, 1)]
+
+
+def test_the_meaning_is_duckdbs_on_ordinary_values():
+    row = {"x": 2.5, "y": 4.0, "i": 7, "j": 2, "s": "Ab c", "u": "ab", "b": True}
+    row |= {"d": datetime(2023, 12, 31, 23, 30), "e": datetime(2024, 4, 6, 1, 10)}
+    texts = [*expressions.EXPRESSIONS, *PRECEDENCE, *SYNONYMS]
+    columns = ", ".join(f"${name} AS {name}" for name in row)
+    with duckdb.connect() as connection:
+        query = f"SELECT {', '.join(texts)} FROM (SELECT {columns})"
+        found = connection.execute(query, row).fetchone()
+    wanted = [expressions.expected(parse(text), row) for text in texts]
+    assert [
+        text for text, *values in zip(texts, found, wanted) if not expressions.agrees(*values)
+    ] == []
+
+
+def test_a_tree_is_printed_as_text_that_gives_it_again():
+    trees = [*map(parse, TEXTS), *map(Column, ["select", "current_date", 'a "b"', "true", "if"])]
+    assert [parse(spec_text(tree)) for tree in trees] == trees
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("(SELECT 1) + x", "A subquery"),
+        ("read_text('notes.txt')", "(?i)read_text.* is not among"),
+        ("date_diff('day', d, current_date)", "CURRENT_DATE is not among"),
+        ("sum(x) OVER ()", "is not among"),
+        ("ltrim(s)", "LTRIM"),
+        ("s ILIKE 'é'", "A to Z"),
+        ("x; y", "one expression"),
+        ("x +", "not valid SQL"),
+        ("'x", "quotes"),
+        ("1 + 2", "reads no column"),
+        ("a + 1", "'a' uses 'a'"),
+        ("(" * 500 + "x" + ")" * 500, "20 deep"),
+        ("x + " * 3000 + "x", "100 operations deep"),
+        ("round(" * 10 + "x" + ")" * 10, "3,000 terms"),
+        ("x + " * 9000, "20,000 characters"),
+        (" * ".join("x" * 11), "could overflow"),
+        ("s < u", "puts text in order"),
+        ("s = ''", "Empty text is missing"),
+        ("d - e", "date_diff"),
+        ("left(s, i)", "must be a constant"),
+        ("left(s, -1)", "from 1 to"),
+        ("CAST(x AS VARCHAR)", "Only a whole number"),
+        ("date_diff('decade', d, e)", "no unit 'decade'"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_anything_else_is_refused(text, message):
+    with pytest.raises(RnbError, match=message):
+        parse_derived({"a": text})
+        check_derived({"a": expressions.typed(text)})
+
+
+def test_a_dialect_refuses_what_it_would_do_differently():
+    source = Source(dialect=get_dialect("tsql"), relation=Sql("loans"), name="loans")
+    source = with_derived(source, {"a": expressions.typed("s LIKE 'a_'")})
+    with pytest.raises(RnbError, match="On tsql, a derived column cannot use _"):
+        source.require(["a"])
