@@ -19,6 +19,7 @@ from benchmarks.bench import PEERS, Bench
 from benchmarks.commands import commands
 from benchmarks.exploring import exploring
 from benchmarks.measuring import measuring
+from benchmarks.outcomes import outcomes
 from benchmarks.peers import features_of, fit_peer
 from benchmarks.postgres import postgres
 from benchmarks.tables import write_table
@@ -244,6 +245,7 @@ PARTS = {
         commands,
         measuring,
         exploring,
+        outcomes,
         postgres,
     )
 }

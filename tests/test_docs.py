@@ -62,6 +62,13 @@ def test_the_tutorial_and_the_pages_that_build_on_it(run):
     assert rnb_sql.fit("loans.csv", spec="example.toml").card.scale.whole_points
 
 
+def test_the_page_of_other_outcomes(run):
+    printed = run("".join(blocks("docs/outcomes.md", "sh")))
+    assert "Multiplier" in printed and "Concordance" in printed
+    premiums, book = (duckdb.read_csv(name).df() for name in ("premiums.csv", "motor.csv"))
+    assert premiums.prediction.sum() == pytest.approx(book.cost.sum(), rel=0.02)
+
+
 def test_the_worked_project(run):
     script = page("examples/project.sh")
     commands = [line for line in script.splitlines() if line.startswith(("rnb", "python"))]

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 MAX_DRAWS = 2
 COLUMNS_PER_SCAN = 100  # whose values are counted by one query
 # These read no feature: the outcome's values, the check of the rows, the classes' totals, and the
-# ids' totals.
+# ids' totals. A count or an amount checks its values in place of listing them.
 MAX_OUTCOME_SCANS = 4
 _MIN_PASSES = 2
 

@@ -5,8 +5,10 @@ import pandas as pd
 import pytest
 
 import rnb_sql
+from rnb_sql.scorecard.segments import cards_of
 from tests import oracle, tables
 from tests.engines.conftest import on_engines
+from tests.fitting.test_other_outcomes import FEATURES, fit, population
 
 pytestmark = pytest.mark.parametrize(
     "warehouse",
@@ -51,6 +53,25 @@ def test_an_awkward_table_gives_duckdbs_model(warehouse, db, options):
     oracle.assert_scores_match(
         model.card, frame, model.score("awkward", **db).sort_values("input_score")
     )
+
+
+@pytest.mark.usefixtures("small_sample")
+@pytest.mark.parametrize("target", ["tweedie", "kind", "event"])
+def test_other_outcomes_are_finished_in_the_engine(warehouse, db, target):
+    if (
+        warehouse.dialect in ("trino", "spark")
+        and target != {"trino": "kind", "spark": "event"}[warehouse.dialect]
+    ):
+        pytest.skip("each query takes seconds, so the slow engines take a kind each")
+    frame = population(5000)[[*FEATURES, target, "years", "year"]]
+    warehouse.load("book", frame.astype({"event": int} if target == "event" else {}))
+    options = {"exposure": "years"} if target == "tweedie" else {}
+    found, expected = (
+        cards_of(fit(target, rows, plain=True, **options, **where))
+        for rows, where in (("book", db), (frame, {}))
+    )
+    for card, reference in zip(found, expected, strict=True):
+        assert_same_model(rnb_sql.Model(card), rnb_sql.Model(reference))
 
 
 @pytest.mark.usefixtures("small_sample")
