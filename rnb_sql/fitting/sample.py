@@ -89,7 +89,8 @@ class Sample:
     @cached_property
     def overall_sums(self) -> Floats:
         """The family's sums over all rows."""
-        return self.family.sums(np.zeros(len(self.y), np.int8), self.y, self.observations, 1)[0]
+        one_cell = np.zeros(len(self.y), np.int8)
+        return self.family.sums(one_cell, self.y, self.observations, 1).ravel()
 
     @cached_property
     def overall_mean(self) -> Floats:

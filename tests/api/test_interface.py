@@ -25,6 +25,7 @@ def keywords(function):
 def test_the_keywords_of_fit_and_compare_are_the_specs_keys():
     assert keywords(rnb_sql.fit) == set(Spec.__struct_fields__)
     only_in_fit = {"method", "base_rate", "rejects", "infer", "reject_odds", "segment"}
+    only_in_fit |= {"outcome", "exposure", "time"}
     compared = keywords(rnb_sql.compare) - {"methods", "max_rows"}
     assert compared == keywords(rnb_sql.fit) - only_in_fit
 

@@ -195,7 +195,7 @@ def test_the_hazard_model_is_a_logistic_fit_on_person_periods(sample_size):
 @SAMPLES
 @pytest.mark.parametrize("target", ["gamma", "normal", "kind", "event"])
 def test_per_bin_pairs_and_selection_find_the_truth(target, sample_size):
-    """The outcome is redrawn from other rows where `left` and `right` agree, which is a pure pair."""
+    """Where `left` and `right` agree, the outcome is that of risky rows: a pure pair."""
     rng = np.random.default_rng(1)
     rows = ROWS.assign(**{name: rng.choice(["p", "q"], len(ROWS)) for name in ("left", "right")})
     rows["noise"] = rng.normal(size=len(rows))

@@ -12,7 +12,7 @@ from rnb_sql.fitting.loading import optimize
 # costs more.
 FREE_CUT_COST = 4.0
 _MONOTONE_CUT_COST = 0.5
-_FURTHER_PARAMETER_COST = 1.0
+_FURTHER_PARAMETER_COST = 2.0
 _SAME_RATE = 1e-12  # rates that are closer differ only by rounding
 # With plenty of rows, a cut must add this share of all that the column has to give
 _GAIN_SHARE = 0.002

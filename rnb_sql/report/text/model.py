@@ -179,9 +179,7 @@ def _with_marks(table: str, used: set[str]) -> str:
 def _class_weights_text(card: ClassesCard) -> str:
     rows = []
     for features in _by_feature(card):
-        p_values = [each.p_value for each in features if each.p_value is not None]
-        # Bonferroni's correction, for asking of every class whether the feature matters to it
-        p_value = min(1.0, len(p_values) * min(p_values)) if p_values else None
+        p_value = features[0].p_value  # one test covers all the classes
         marks = {_mark(each, feature) for each, feature in zip(card.cards.values(), features)}
         mark = "suspect" if "suspect" in marks else "unused" if marks == {"unused"} else ""
         weights = (figure(each.standardized_weight) for each in features)
