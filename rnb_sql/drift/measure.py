@@ -1,6 +1,6 @@
 """Run the drift query, and gather its rows."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import TYPE_CHECKING, Literal, get_args
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal, get_args
 from rnb_sql import display
 from rnb_sql.arguments import check_choice
 from rnb_sql.drift.counting import Counting
+from rnb_sql.drift.direction import Direction, direction_of, ordered_levels
 from rnb_sql.drift.limits import Limits
 from rnb_sql.drift.outcomes import Outcomes, PeriodSize, outcomes_by_period
 from rnb_sql.drift.periods import ALL_ROWS, Period, in_time_order
@@ -53,6 +54,7 @@ class Shift:
     training_missing: float | None
     unseen: float | None
     status: Status
+    direction: Direction | None  # of values that have an order, if they have moved
     levels: tuple[LevelShare, ...]
 
     @property
@@ -173,7 +175,8 @@ def measure_drift(
         for name, (first, *_) in by_period.items()
     }
     arrived = outcomes_by_period(card, table, target, counting, period, sizes) if outcomes else {}
-    periods = {name: _period(rows, arrived.get(name)) for name, rows in by_period.items()}
+    ordered = ordered_levels(card)
+    periods = {name: _period(rows, arrived.get(name), ordered) for name, rows in by_period.items()}
     status = max((each.status for each in periods.values()), key=STATUSES.index)
     overall = replace(periods.pop(ALL_ROWS), status=status)
     return Drift(
@@ -185,9 +188,11 @@ def measure_drift(
     )
 
 
-def _period(rows: Sequence[LevelRow], outcomes: Outcomes | None) -> PeriodDrift:
+def _period(
+    rows: Sequence[LevelRow], outcomes: Outcomes | None, ordered: Mapping[str, int]
+) -> PeriodDrift:
     by_feature = groupby(rows, lambda row: row.feature_number)
-    score, *features = (_shift(list(levels)) for _, levels in by_feature)
+    score, *features = (_shift(list(levels), ordered) for _, levels in by_feature)
     features.sort(key=lambda shift: (-STATUSES.index(shift.status), -round(shift.psi, 12)))
     status = max(score.status, features[0].status, key=STATUSES.index)
     if outcomes and not outcomes.passed:
@@ -196,9 +201,10 @@ def _period(rows: Sequence[LevelRow], outcomes: Outcomes | None) -> PeriodDrift:
     return PeriodDrift(first.period, int(first.rows), status, score, tuple(features), outcomes)
 
 
-def _shift(rows: Sequence[LevelRow]) -> Shift:
+def _shift(rows: Sequence[LevelRow], ordered: Mapping[str, int]) -> Shift:
     """Some engines give decimals, so every figure is made a float."""
     first = rows[0]
+    ordered_count = ordered.get(first.feature, len(rows))  # all of a score's bands have an order
     return Shift(
         feature=first.feature,
         psi=float(first.psi),
@@ -208,6 +214,7 @@ def _shift(rows: Sequence[LevelRow]) -> Shift:
         training_missing=_share(first.training_missing),
         unseen=_share(first.unseen),
         status=first.status,
+        direction=None if first.status == "stable" else direction_of(rows, ordered_count),
         levels=tuple(
             LevelShare(row.level, float(row.expected), float(row.actual), float(row.level_psi))
             for row in rows

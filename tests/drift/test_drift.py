@@ -290,7 +290,7 @@ def test_the_command_gates_and_exports(rnb, loan_model, later, tmp_path):
     later.to_csv(data := tmp_path / "later.csv", index=False)
     assert "Stable" in rnb("drift", model, data, "--where", "opened < DATE '2024-04-01'").stdout
     assert (
-        "2024-06) have moved past the limit."
+        "income (lower in 2024-04 to 2024-06)"
         in rnb("drift", model, data, "--period", "opened", status=3).stdout
     )
     found = rnb.json("drift", model, data, status=3)

@@ -61,6 +61,8 @@ def moved_phrases(drift: Drift, status: Status) -> list[str]:
 
 def direction_text(shift: Shift) -> str:
     """Which way the values went or, without an order, what the level that moved most did."""
+    if shift.direction:
+        return shift.direction
     level = shift.most_moved
     is_commoner = level.actual > level.expected
     if level.level in ("(missing)", "(unseen)"):
