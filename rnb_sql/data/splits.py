@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from rnb_sql.arguments import check_share, check_whole
 from rnb_sql.data.drawing import Split, drawn_splits
 from rnb_sql.data.drawing import part as part
 from rnb_sql.data.outcome import Labelled, totals
+from rnb_sql.data.overlap import described_as
 from rnb_sql.engines.table import words_in
 from rnb_sql.errors import QueryError, RnbError
 from rnb_sql.options import option
+from rnb_sql.passwords import hidden_in_sql
 from rnb_sql.sql.dialect import Sql, fill
 from rnb_sql.sql.expressions import case
 from rnb_sql.sql.names import enclosed
@@ -63,7 +65,10 @@ class ValidationPlan:
             rows.table.require_dates_in_order(*words_in(self.test_where))
             condition = enclosed(rows.table.dialect, self.test_where, option("test_where"))
             is_held_out = fill("{} = 1", case([(condition, Sql("1"))], Sql("0")))
-            yield [self._checked(Split.where(rows, is_held_out))]
+            split = self._checked(Split.where(rows, is_held_out))
+            # On record, so that the held-out rows are later known to be no training rows
+            kept = described_as(split.training.table, f"NOT ({hidden_in_sql(self.test_where)})")
+            yield [Split(replace(split.training, table=kept), split.test)]
         elif self.folds:
             ranges = [(fold / self.folds, (fold + 1) / self.folds) for fold in range(self.folds)]
             with drawn_splits(rows, id, "split", ranges) as splits:

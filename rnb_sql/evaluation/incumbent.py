@@ -6,6 +6,7 @@ from typing import get_args
 
 from rnb_sql.arguments import check_choice, check_share
 from rnb_sql.data.outcome import Labelled
+from rnb_sql.data.overlap import may_hold_training_rows
 from rnb_sql.engines.table import Table
 from rnb_sql.errors import RnbError
 from rnb_sql.evaluation.columns import read_score, score_value
@@ -118,7 +119,7 @@ def flattery_remarks(other: Scorecard, table: Table) -> list[str]:
             "The other model was imported, so it is not known whether it was built on these "
             "rows. If it was, they flatter it."
         ]
-    if other.training.source == table.name:
+    if may_hold_training_rows(other, table):
         return [
             f"The other model was fitted on rows of {table.name}. "
             "Any of them among these flatter it."

@@ -8,6 +8,7 @@ from msgspec.structs import replace as with_fields
 
 from rnb_sql.data.enrichment import enriched_remark, enriched_rows
 from rnb_sql.data.outcome import Labelled, case_key, label, with_rules
+from rnb_sql.data.overlap import may_hold_training_rows, names_no_source
 from rnb_sql.engines.table import Table
 from rnb_sql.errors import RnbError
 from rnb_sql.evaluation.results import Basis, Evaluation
@@ -23,6 +24,9 @@ ON_TRAINING_ROWS = (
 ON_UNKNOWN_ROWS = (
     "The card was imported, so it is not known whether its points or its scale came from these "
     "rows. If they did, the figures flatter it."
+)
+ON_NAMELESS_ROWS = (
+    "Neither these rows nor those of the fit have a name, so it is not known whether they overlap."
 )
 
 
@@ -174,8 +178,10 @@ def basis_of(
     tolerance = 1e-7 * abs(card.scale.factor)
     if rows == training.rows and math.isclose(mean_score or 0, training_mean, abs_tol=tolerance):
         return "training", [ON_TRAINING_ROWS]
-    if table.name != training.source:
+    if not may_hold_training_rows(card, table):
         return "other", []
+    if names_no_source(card):
+        return "same source", [ON_NAMELESS_ROWS]
     fitted_on = training.source + (f" where {training.where}" if training.where else "")
     return "same source", [
         f"The model was fitted on rows of {fitted_on}. "
