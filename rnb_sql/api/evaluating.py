@@ -52,7 +52,7 @@ def evaluate_model(
     for name, value in of_decisions.items():
         if value is not None:
             card.require_binary(option(name))
-    reader = _reading_both(card, other) if other else card
+    reader = reading_both(card, other) if other else card
     with open_for_model(reader, data, id=outcome["id"], **options) as table:
         if card.outcome.kind != "binary":
             return evaluate_outcome(card, table, by, allow_mismatch, other, **outcome)
@@ -113,7 +113,7 @@ def _reading_all(card: Scorecard) -> Scorecard:
     return replace(card.mix, features=tuple(features))
 
 
-def _reading_both(card: Scorecard, other: Scorecard) -> Scorecard:
+def reading_both(card: Scorecard, other: Scorecard) -> Scorecard:
     """A card that is good only for opening a file: it reads the columns of both models."""
     card, other = _reading_all(card), _reading_all(other)
     names = {feature.name for feature in card.features}

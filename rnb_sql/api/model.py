@@ -459,6 +459,12 @@ class Model:
         compare: bool = False,
         period: str | None = None,
         every: Every | None = None,
+        sample: Mapping[str, str] | None = None,
+        against: Model | StrPath | None = None,
+        against_score: str | None = None,
+        against_direction: Direction | None = None,
+        approve: float | None = None,
+        about: StrPath | None = None,
         row: object = None,
         id: str | None = None,
         allow_mismatch: bool = False,
@@ -479,6 +485,12 @@ class Model:
             period: A column of dates or labels. Drift is also measured in each of its periods.
             every: The length of a period: `day`, `month`, `quarter`, `year`, or `value` for each
                 value.
+            sample: Names of parts of the rows, each with its SQL condition, to show side by side.
+            against: The incumbent model, or its file, to compare with on the same rows.
+            against_score: A column that holds the incumbent's scores.
+            against_direction: Whether the outcome's chance is `rising` or `falling` in those.
+            approve: The share of rows that each side approves, for the swap set.
+            about: A Markdown file with the model's purpose, limits and sign-off.
             row: The id of a row to open the calculator on. This puts that row's values in the page.
             id: The key column. The default is the model's.
             allow_mismatch: Go on even if the data does not match the model.
@@ -501,8 +513,10 @@ class Model:
             row,
             id,
             allow_mismatch,
+            {} if sample is None else sample,
+            api.evaluating.incumbent_of(against, against_score, against_direction, approve),
         )
-        return api.reporting.report_on(self.card, data, output, request, options)
+        return api.reporting.report_on(self.card, data, output, request, options, about, against)
 
     # Making a new model from this one
 

@@ -1,6 +1,6 @@
 """Measuring a model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import click
@@ -12,6 +12,7 @@ from rnb_sql.cli.options import (
     data_options,
     json_option,
     mismatch_option,
+    together,
 )
 from rnb_sql.cli.printing import print_text_or_json
 from rnb_sql.cli.spec_options import (
@@ -30,6 +31,22 @@ measured_id_option = click.option(
 
 
 _DIRECTIONS = click.Choice(["rising", "falling"])
+incumbent_options: Callable[[Any], Any] = together(
+    click.option("--against", metavar="MODEL", help="Compare with this model on the same rows."),
+    click.option("--against-score", metavar="COL", help="Compare with this column of DATA."),
+    click.option(
+        "--against-direction",
+        type=_DIRECTIONS,
+        help="How the outcome's chance moves as the other score grows.",
+    ),
+    click.option(
+        "--approve",
+        metavar="SHARE",
+        type=float,
+        help="The share that each side approves, for the swap set. "
+        "[default: the threshold's, or 0.8]",
+    ),
+)
 
 
 @click.command()
@@ -48,15 +65,7 @@ _DIRECTIONS = click.Choice(["rising", "falling"])
     help="How the outcome's chance moves as --score grows. [default: as the rows show]",
 )
 @click.option("--favourable", is_flag=True, help="With --score: the outcome is good to have.")
-@click.option("--against", metavar="MODEL", help="Compare with this model on the same rows.")
-@click.option("--against-score", metavar="COL", help="Compare with this column of DATA.")
-@click.option("--against-direction", type=_DIRECTIONS, help="As --direction, for the other score.")
-@click.option(
-    "--approve",
-    metavar="SHARE",
-    type=float,
-    help="The share that each side approves, for the swap set. [default: the threshold's, or 0.8]",
-)
+@incumbent_options
 @measured_outcome_options
 @measured_id_option
 @mismatch_option

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 import rnb_sql
+from rnb_sql.cli.evaluation import incumbent_options
 from rnb_sql.cli.monitoring import period_options, target_option
 from rnb_sql.cli.options import (
     columns_option,
@@ -14,6 +15,21 @@ from rnb_sql.cli.options import (
     model_argument,
     threshold_option,
 )
+
+
+def _samples(
+    _context: click.Context, _option: click.Parameter, given: tuple[str, ...]
+) -> dict[str, str]:
+    samples: dict[str, str] = {}
+    for pair in given:
+        name, _, condition = (part.strip() for part in pair.partition("="))
+        # In "year >= 2024" the name is missing, and the sign is part of the condition.
+        if not name or not condition or name[-1] in "<>!":
+            raise click.BadParameter('write it as NAME=SQL, such as "recent=year >= 2024"')
+        if name in samples:
+            raise click.BadParameter(f"two samples are named {name!r}")
+        samples[name] = condition
+    return samples
 
 
 @click.command()
@@ -38,6 +54,17 @@ from rnb_sql.cli.options import (
     help="Fit other methods on the same columns, and show the radar chart.",
 )
 @period_options
+@click.option(
+    "--sample",
+    metavar="NAME=SQL",
+    multiple=True,
+    callback=_samples,
+    help="Show the rows that meet this condition beside the other samples. Repeatable.",
+)
+@incumbent_options
+@click.option(
+    "--about", metavar="FILE", help="Markdown with the model's purpose, limits and sign-off."
+)
 @click.option(
     "--row",
     metavar="ID",

@@ -1,0 +1,158 @@
+"""What the page tells a committee and a compliance officer, read in a browser."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import rnb_sql
+from rnb_sql.report.findings import Findings
+from tests.tables import loans
+
+
+@pytest.fixture
+def read(open_page, monkeypatch):
+    """Opens a report without drawing its charts, which takes most of the time."""
+
+    def opened(report):
+        with monkeypatch.context() as patched:
+            patched.setattr(Findings, "chart_makers", {})
+            return open_page(report.html)
+
+    return opened
+
+
+def cells(page, title):
+    """The text of a table's body, by row."""
+    rows = page.get_by_role("region", name=title).first.locator("tbody tr")
+    return rows.evaluate_all(
+        "rows => rows.map(row => [...row.cells].map(cell => cell.innerText.replace(/\\s+/g, ' ')))"
+    )
+
+
+def test_the_summary_leads_with_whether_to_worry(read, loan_model, loan_book):
+    rows = loans(1500, seed=9)
+    shuffled = np.random.default_rng(0).permutation(rows["bad"])
+    cases = [
+        (rows, "Nothing that was measured", "Not measured: fairness"),
+        (rows.assign(bad=1 - rows["bad"]), "There is cause for concern: accuracy", "backwards"),
+        (rows.assign(bad=shuffled), "There is cause for concern: accuracy", "than chance"),
+        (loan_book, "This report cannot say", "These are the training rows"),
+        (None, "This report cannot say", "Accuracy on new rows is not measured"),
+    ]
+    for data, opening, reason in cases:
+        summary = read(loan_model.report(data)).inner_text("#summary")
+        assert summary.removeprefix("Summary").strip().startswith(opening)
+        assert reason in summary
+
+
+@pytest.fixture(scope="module")
+def tenants():
+    """Tenants are the largest group, by a little, and nine lodgers fare worse still."""
+    rows = loans(1600, seed=2).sort_values("income", ignore_index=True)
+    rows["home"] = np.where(rows.index < 9, "lodger", np.where(rows["owner"], "owner", "tenant"))
+    sizes = {"lodger": 9, "tenant": 700, "owner": 699}
+    return pd.concat(
+        rows[rows["home"] == name].sample(sizes[name], random_state=3) for name in sizes
+    )
+
+
+def test_it_says_who_is_worse_off_and_what_mitigation_costs(read, loan_model, tenants):
+    report = loan_model.report(tenants, group="home", threshold=0.3, mitigate=True)
+    page = read(report)
+    scores = loan_model.score(tenants).set_index(tenants["home"])
+    rates = (scores["probability"] > 0.3).groupby("home").mean()
+    points = scores.filter(like="points_").groupby("home").mean()
+    parts = points.loc["tenant"] - points.loc["owner"]
+    said = page.inner_text("#disparity")
+    assert "to the disadvantage of tenant." in said
+    assert (
+        f"{rates.tenant:.1%} of the group tenant and {rates.owner:.1%} of the group owner" in said
+    )
+    assert f"from {parts.idxmax().removeprefix('points_')} ({parts.max():.1f})" in said
+    assert "lodger (9 rows)" in said
+    parity = {row[0]: row[1] for row in cells(page, "Gaps from tenant")}
+    assert parity["tenant the reference"].startswith("fail")
+    assert parity["owner"].startswith("favoured")
+    assert "lodger too small to rely on" in parity
+    drawn = [axes.get_title(loc="left") for axes in report.charts["group_scores"].axes]
+    assert [title.split()[0] for title in drawn] == ["tenant", "owner"]
+
+    before, after = report.findings.mitigation.before, report.findings.mitigation.after
+    assert before.reference == after.reference == "tenant"
+    # Among the rows that this hold-out leaves for the fit, owners are the largest group.
+    alone = loan_model.mitigate(tenants, "home", threshold=0.3, holdout=0.3, reweigh=True)
+    assert alone.mitigation.before.reference == "tenant"
+    wrong = [(each.overall.fp + each.overall.fn) / each.overall.rows for each in (before, after)]
+    cost = f"The cost is {1000 * (wrong[1] - wrong[0]):.0f} more wrong decisions in every 1,000"
+    assert cost in page.inner_text("#cost")
+    assert "to the disadvantage of tenant." in str(report.findings.audit)
+    assert cost in str(report.findings.mitigation)
+
+
+def test_a_favourable_outcome_turns_the_disadvantage_round(tenants):
+    rows = tenants.assign(good=1 - tenants["bad"]).drop(columns="bad")
+    model = rnb_sql.fit(rows, "good", id="id", exclude="home", favourable=True, threshold=0.7)
+    for reference in ("owner", "tenant"):
+        text = str(model.audit(rows, "home", reference=reference))
+        assert "to the disadvantage of tenant." in text
+        assert not re.search(r"(?m)fail +owner$", text)
+
+
+def test_a_model_that_passes_has_no_cost_and_names_who_was_not_judged(read, loan_model):
+    rows = loans(3000, seed=6)
+    rows["desk"] = np.where(rows["id"] < 5, "tiny", np.where(rows["id"] % 2, "a", "b"))
+    page = read(loan_model.report(rows, group="desk", threshold=0.3, mitigate=True))
+    assert "passes where it can be judged" in page.inner_text("#summary")
+    assert "Too small to judge: tiny (5 rows)" in page.inner_text("#summary")
+    assert "already passes" in page.inner_text("#cost")
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_no_method_is_best_in_a_tiny_group(read, loan_model, tenants):
+    rows = tenants[(tenants["home"] == "lodger") | (tenants["id"] % 3 == 0)]
+    report = loan_model.report(rows, group="home", threshold=0.3, compare=True)
+    page = read(report)
+    tiny_rows = page.locator("#comparison tr", has_text="lodger")
+    assert tiny_rows.count() > 0 and tiny_rows.locator(".best").count() == 0
+    assert page.locator("#comparison tr", has_text="tenant").locator(".best").count() > 0
+    assert not any("lodger" in text.get_text() for text in report.charts["radar"].axes[0].texts)
+    assert not re.search(r"lodger.*\*", str(report.findings.comparison))
+
+
+def test_every_drifting_feature_is_named_with_its_periods_and_direction(read, loan_model):
+    rows = loans(6000, seed=3).drop(columns="bad")
+    month = rows["id"] % 12 + 1
+    rows["month"] = [f"2026-{each:02}" for each in month]
+    rows.loc[month >= 10, "income"] *= 0.6
+    rows.loc[month >= 11, "late"] += 1
+    rows.loc[month == 10, "usage"] = np.nan
+    rows.loc[month == 12, "purpose"] = "study"
+    report = loan_model.report(rows, period="month")
+    page = read(report)
+    expected = [
+        ("income", "2026-10 to 2026-12", "lower"),
+        ("late", "2026-11 and 2026-12", "higher"),
+        ("usage", "2026-10", "more missing values"),
+        ("purpose", "2026-12", "more often study"),
+    ]
+    shown = [row[:4] for row in cells(page, "What moved")]
+    for name, when, direction in expected:
+        assert [name, "alarm", when, direction] in shown
+        for text in (page.inner_text("#summary"), str(report.findings.drift)):
+            assert f"{name} ({direction} in {when})" in text
+    statuses = {row[0]: row[1] for row in cells(page, "The score, and the features")}
+    assert [name for name, status in statuses.items() if status == "stable"] == ["owner"]
+
+
+def test_statements_stay_true_after_a_refit_on_a_window(read, tmp_path):
+    rows = loans(2400, seed=7).assign(year=lambda frame: 2023 + frame["id"] // 800)
+    rows.to_parquet(data := tmp_path / "loans.parquet")
+    first = rnb_sql.fit(data, "bad", features=["income", "late"], test_where="year > 2023")
+    assert first.evaluate(data, where="year = 2024").basis == "other"
+    assert first.evaluate(data, where="year < 2025").basis == "same source"
+    model = first.refit(data, where="year = 2024")
+    text = read(model.report(data, where="year >= 2025", against=first)).inner_text("main")
+    assert "flatter" not in text and "no other column was tried" not in text
+    assert "fitted again from an earlier one" in text
