@@ -39,6 +39,7 @@ def explore(
     *,
     period: str | None = None,
     every: Every | None = None,
+    output: StrPath | None = None,
     spec: SpecSource = None,
     outcome: OutcomeKind | None = None,
     exposure: str | None = None,
@@ -69,6 +70,7 @@ def explore(
         target: The outcome column.
         period: A date or label column. Each column's stability is checked over its periods.
         every: The length of a period: `day`, `month`, `quarter`, `year` or each `value`.
+        output: An HTML file to write the binning workbench to.
         spec, outcome, exposure, time: As in `fit`.
         positive, negative, above, id, weight, frequency: As in `fit`.
         features, exclude, protected, select, missing, special: As in `fit`.
@@ -81,7 +83,7 @@ def explore(
         ('income', 'protected')
     """
     full_spec, reading = spec_and_reading(locals())
-    return api.exploring.explore_columns(data, full_spec, period, every, reading)
+    return api.exploring.explore_columns(data, full_spec, period, every, reading, output)
 
 
 def fit(

@@ -19,6 +19,12 @@ _CARD_ONLY = {
 
 @click.command()
 @click.argument("data")
+@click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    help="Also write the binning workbench, an HTML page that edits bins and saves a spec.",
+)
 @spec_options
 @kind_options
 @period_options

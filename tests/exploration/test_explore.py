@@ -161,11 +161,13 @@ def test_bad_input_is_refused(messy, options, message):
 
 def test_the_manuals_page(tmp_path, monkeypatch, rnb):
     monkeypatch.chdir(tmp_path)
-    (shell,), (shown,), (python,) = (
+    (shell, workbench), (shown,), (python,) = (
         blocks("docs/explore.md", language) for language in ("sh", "text", "python")
     )
     (_, script, *size_and_file), (_, *arguments) = map(str.split, shell.splitlines())
     subprocess.run([sys.executable, ROOT / script, *size_and_file], check=True)
     monkeypatch.setenv("COLUMNS", "100")
     assert shown in rnb(*arguments).stdout
+    rnb(*workbench.split()[1:])
+    assert "Binning workbench" in (tmp_path / "bins.html").read_text(encoding="utf-8")
     exec(python, {})
