@@ -29,6 +29,25 @@ os.environ.pop("COLUMNS", None)
 PUBLIC_DATA = Path(os.environ.get("RNB_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
 
+SLOW_ENGINES = {"spark", "trino", "zetasql"}  # on which each query takes seconds
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--every-case", action="store_true", help="Run variations on slow engines too."
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    def is_slow_variation(item):
+        groups = {mark.args[0] for mark in item.iter_markers("xdist_group")}
+        return item.get_closest_marker("variation") and groups & SLOW_ENGINES
+
+    if not config.getoption("--every-case"):
+        config.hook.pytest_deselected(items=list(filter(is_slow_variation, items)))
+        items[:] = [item for item in items if not is_slow_variation(item)]
+
+
 @pytest.fixture(scope="session")
 def public_data():
     if not PUBLIC_DATA.is_dir():

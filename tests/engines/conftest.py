@@ -35,6 +35,11 @@ CONTROLS = {
 }
 
 
+def variation(*values):
+    """A parameter that varies another a little. Slow engines run it only with --every-case."""
+    return pytest.param(*values, marks=pytest.mark.variation)
+
+
 def _short_named():
     """The awkward table, less the names that PostgreSQL would cut short."""
     frame, spec = tables.awkward()
@@ -47,8 +52,13 @@ TABLES = {
     "wide": tables.wide,
     "many": tables.many_levels,
 }
+_METHOD_ON_SLOW_ENGINES = {"awkward": "per-bin", "nij": "relaxed", "many": "naive"}
 CASES = [
-    *(f"{table}/{method}" for table in ("awkward", "nij", "many") for method in METHODS),
+    *(
+        f"{table}/{method}" if method == chosen else variation(f"{table}/{method}")
+        for table, chosen in _METHOD_ON_SLOW_ENGINES.items()
+        for method in METHODS
+    ),
     "wide/per-bin",  # the method with the longest SQL. The others write it in the same way.
     "awkward/controls",
     "awkward/extreme",

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import rnb_sql
+from tests.engines.conftest import variation
 from tests.engines.engines import ZetaSQL, statements
 from tests.populations import long_tailed
 from tests.tables import loans
@@ -13,7 +14,11 @@ FIGURES = ["rows", "psi", "psi_limit", "points_shift", "missing", "training_miss
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"period": "opened", "every": "quarter"}, {"period": "purpose", "every": "value"}],
+    [
+        variation({}),
+        {"period": "opened", "every": "quarter"},
+        variation({"period": "purpose", "every": "value"}),
+    ],
 )
 def test_the_drift_view_gives_the_commands_figures(warehouse, loan_model, options):
     rows = loans(200, seed=3).drop(columns="bad")

@@ -6,7 +6,7 @@ import pytest
 
 import rnb_sql
 from tests import tables
-from tests.engines.conftest import on_engines
+from tests.engines.conftest import on_engines, variation
 
 
 @pytest.mark.parametrize(
@@ -14,7 +14,7 @@ from tests.engines.conftest import on_engines
     on_engines("duckdb", "sqlite", "postgres", "mysql", "mariadb", "trino", "spark"),
     indirect=True,
 )
-@pytest.mark.parametrize("options", [{}, {"weight": "w", "frequency": "n"}])
+@pytest.mark.parametrize("options", [variation({}), {"weight": "w", "frequency": "n"}])
 def test_an_engine_gives_duckdbs_figures(warehouse, options):
     rows = tables.loans(1200).drop(columns="owner")
     days = pd.Timestamp("2024-01-01") + pd.to_timedelta(rows.id % 360, unit="D")

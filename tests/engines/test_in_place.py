@@ -7,7 +7,7 @@ import pytest
 import rnb_sql
 from rnb_sql.scorecard.segments import cards_of
 from tests import oracle, tables
-from tests.engines.conftest import on_engines
+from tests.engines.conftest import on_engines, variation
 from tests.fitting.test_other_outcomes import FEATURES, fit, population
 
 pytestmark = pytest.mark.parametrize(
@@ -39,7 +39,7 @@ def assert_same_model(model, reference):
     assert ((ours.weight - theirs.weight).abs() <= 0.1 * theirs.std_error).all()
 
 
-@pytest.mark.parametrize("options", [{}, {"method": "per-bin", "pairs": 1}])
+@pytest.mark.parametrize("options", [variation({}), {"method": "per-bin", "pairs": 1}])
 def test_an_awkward_table_gives_duckdbs_model(warehouse, db, options):
     frame, spec = tables.awkward()
     frame = frame.rename(columns=dict(zip(tables.LONG_NAMES, "uv")))
@@ -56,13 +56,8 @@ def test_an_awkward_table_gives_duckdbs_model(warehouse, db, options):
 
 
 @pytest.mark.usefixtures("small_sample")
-@pytest.mark.parametrize("target", ["tweedie", "kind", "event"])
+@pytest.mark.parametrize("target", [variation("tweedie"), variation("kind"), "event"])
 def test_other_outcomes_are_finished_in_the_engine(warehouse, db, target):
-    if (
-        warehouse.dialect in ("trino", "spark")
-        and target != {"trino": "kind", "spark": "event"}[warehouse.dialect]
-    ):
-        pytest.skip("each query takes seconds, so the slow engines take a kind each")
     frame = population(5000)[[*FEATURES, target, "years", "year"]]
     warehouse.load("book", frame.astype({"event": int} if target == "event" else {}))
     options = {"exposure": "years"} if target == "tweedie" else {}
@@ -75,7 +70,7 @@ def test_other_outcomes_are_finished_in_the_engine(warehouse, db, target):
 
 
 @pytest.mark.usefixtures("small_sample")
-@pytest.mark.parametrize("key", ["id", None])
+@pytest.mark.parametrize("key", [variation("id"), None])
 def test_a_large_table_is_finished_in_the_engine(warehouse, db, key):
     frame = tables.loans(12_000).drop(columns="owner").assign(w=lambda d: 1 + d.id % 3)
     warehouse.load("loans", frame)
@@ -123,6 +118,7 @@ def test_scoring_explaining_and_refitting(warehouse, db, loan_book, loan_model, 
         loan_model.score("absent", **db)
 
 
+@pytest.mark.variation  # of a check in every_command.py
 def test_deploying_with_a_table_and_a_history(warehouse, db, loan_book, loan_model):
     warehouse.load("book", loan_book[:200])
     other = rnb_sql.fit(loan_book, "bad", id="id", exclude=["late"], threshold=0.3)
