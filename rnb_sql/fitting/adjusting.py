@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rnb_sql.fitting.binning.tally import Floats
-from rnb_sql.fitting.family import BINOMIAL, Family, Tweedie
+from rnb_sql.fitting.family import Family, Tweedie
 from rnb_sql.fitting.passes import Residuals
 from rnb_sql.fitting.terms import Term
 from rnb_sql.scorecard.spec import Spec
@@ -25,9 +25,10 @@ class Adjusted(NamedTuple):
     family: Tweedie  # how noisy that total is
 
 
-def is_adjusted(family: Family, spec: Spec) -> bool:
+def is_adjusted(spec: Spec) -> bool:
     """Per-bin frees every level anyway, and the other recipes are one-way by definition."""
-    return family is not BINOMIAL and spec.method == "relaxed" and not spec.plain
+    is_yes_or_no = spec.outcome in ("binary", "time")
+    return not is_yes_or_no and spec.method == "relaxed" and not spec.plain
 
 
 def adjusted_sums(

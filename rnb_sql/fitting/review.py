@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from rnb_sql.errors import listing
+from rnb_sql.fitting.adjusting import is_adjusted
 from rnb_sql.fitting.binning.tally import Floats, Tally, summed
 from rnb_sql.fitting.decisions import Decisions
 from rnb_sql.fitting.design import Rows
@@ -50,7 +51,7 @@ def reviewed(
     kept = []
     for feature in features:
         column = feature.binnings[0].column
-        needs_per_bin = decisions.spec.method == "relaxed" and _needs_per_bin(feature, scale)
+        needs_per_bin = _needs_per_bin(feature, scale, decisions.spec)
         if len(feature.binnings) > 1:
             if feature in with_points or decisions.spec.named_pairs:
                 kept.append(feature)
@@ -124,9 +125,12 @@ def largest_effect(feature: Feature, scale: Scale) -> float:
     return max((abs(level.points) for level in feature.levels), default=0.0) / abs(scale.factor)
 
 
-def _needs_per_bin(feature: Feature, scale: Scale) -> bool:
+def _needs_per_bin(feature: Feature, scale: Scale, spec: Spec) -> bool:
     """A weight can only scale a feature's own evidence, and some features matter only given the
     others."""
+    # Adjusted evidence is already given the others, but a column that got no cut can have none.
+    if spec.method != "relaxed" or (is_adjusted(spec) and len(feature.levels) > 1):
+        return False
     evidence = max((abs(level.log_relative_risk) for level in feature.levels), default=0.0)
     is_weak = max(evidence / 2, largest_effect(feature, scale)) < _FEW_POINTS
     adds_to_others = feature.p_value is not None and feature.p_value < _SURELY_ADDS

@@ -67,10 +67,12 @@ def _survived_periods(people: Sample, survived: Ints) -> tuple[Ints, Ints, Float
     )
     room = _MAX_SURVIVED if people.is_whole else MAX_ROWS * 2 // 3
     chances *= min(1.0, room / max(float(chances @ survived), 1.0))
-    person = np.repeat(np.arange(len(survived), dtype=np.int32), survived)
-    period = np.arange(len(person)) - np.repeat(np.cumsum(survived) - survived, survived)
-    is_kept = np.random.default_rng(0).random(len(person)) < chances[person]
-    return person[is_kept], period[is_kept], chances
+    random = np.random.default_rng(0).random
+    kept = [
+        np.flatnonzero((survived > period) & (random(len(survived)) < chances))
+        for period in range(max(survived.max(), 1))
+    ]
+    return np.concatenate(kept), np.repeat(np.arange(len(kept)), list(map(len, kept))), chances
 
 
 def column_in(sample: Sample, column: Column) -> Column:

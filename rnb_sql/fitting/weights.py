@@ -108,7 +108,7 @@ def risks_of(
 
     Without one, it starts from one-way evidence, and each round adjusts it by the last one's model.
     """
-    if not is_adjusted(sample.family, spec):
+    if not is_adjusted(spec):
         return estimate_risks(terms, counts, spec)
     if first:
         return estimate_risks(
