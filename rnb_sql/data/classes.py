@@ -138,6 +138,9 @@ def _choose(spec: Spec, spellings: Spellings) -> Outcome:
     names = _names(spellings)
     if not names:
         return Outcome(("true",), ("false",))  # there are no rows to fit, which the caller reports
+    if spec.time and len(names) == 1 and (True in names or _named(spec, "positive", names)):
+        # Every row was followed until its event. New rows may not have been.
+        return Outcome(tuple(names.values()), (), "negative")
     if len(names) == 1:
         raise RnbError(
             f"The outcome {spec.target!r} must have two values, but it has "

@@ -334,10 +334,9 @@ class Candidates:
         if self.decisions.is_settled(name):
             return True
         tally = independent_tally(column, is_category, self.sample)
-        if tally.family is BINOMIAL:
-            objection = leaks.leak(tally, self.likeness[name])
-        else:
-            objection = leak_of_other_outcome(column, is_category, self.sample, self.likeness[name])
+        likeness = self.likeness[name]
+        objection = leaks.leak(tally, likeness) if tally.family is BINOMIAL else None
+        objection = objection or leak_of_other_outcome(column, is_category, self.sample, likeness)
         if is_category and not self.spec.plain:
             objection = objection or redundancy.scattered(column, tally)
         return self.decisions.allows(name, objection)

@@ -15,7 +15,7 @@ from rnb_sql.fitting.family import BINOMIAL
 from rnb_sql.fitting.risks import Risks
 from rnb_sql.fitting.sample import Sample
 from rnb_sql.fitting.screening.leaks import settled
-from rnb_sql.fitting.screening.strength import SUSPECT_SHARE, explained_share
+from rnb_sql.fitting.screening.strength import SUSPECT_SHARE, explained_share, what_varies
 from rnb_sql.fitting.terms import Term
 from rnb_sql.fitting.weights import Weights, fit_weights
 from rnb_sql.scorecard.card import Feature, Finding, Scale
@@ -75,13 +75,15 @@ def suspects(
     without them."""
     if sample.family is not BINOMIAL:
         return _strong_alone(terms, sample)
+    of_time = _strong_alone(terms, sample) if sample.risk_sets else []
     doubts = [
         (doubt, term.name)
         for term, term_risks in zip(terms, risks)
         if (doubt := suspicion(term, term_risks, sample))
     ]
+    doubts = [each for each in doubts if each[1] not in {found.column for found in of_time}]
     if not doubts:
-        return []
+        return of_time
     with_it = _model_auc(terms, weights, sample)
     findings: list[Finding] = []
     for (_, why), name in sorted(doubts, reverse=True)[:_MAX_SUSPECTS]:
@@ -102,17 +104,24 @@ def suspects(
             f"The training AUC is {with_it:.3f} with it and {without:.3f} without"
         )
         findings.append(Finding(name, text, "suspect"))
-    return findings
+    return [*of_time, *findings]
 
 
 def _strong_alone(terms: Sequence[Term], sample: Sample) -> list[Finding]:
-    singles = (term for term in terms if len(term.binnings) == 1)
-    shares = [(explained_share(term.leave_one_out_bins, sample), term.name) for term in singles]
+    def share_of(term: Term) -> float:
+        if sample.risk_sets is None:
+            return explained_share(term.leave_one_out_bins, sample)
+        by_person = np.zeros(len(sample.people.y), dtype=np.int32)
+        by_person[sample.risk_sets.person] = term.leave_one_out_bins
+        return explained_share(by_person, sample.people)
+
+    singles = (term for term in terms if len(term.binnings) == 1 and not term.is_baseline)
+    shares = [(share_of(term), term.name) for term in singles]
     return [
         Finding(
             name,
             f"{name} is suspiciously strong, so check that it is known before the outcome: alone "
-            f"it explains {share:.0%} of how the outcome varies",
+            f"it explains {share:.0%} of how {what_varies(sample.people)} varies",
             "suspect",
         )
         for share, name in sorted(shares, reverse=True)[:_MAX_SUSPECTS]

@@ -82,9 +82,10 @@ class Sample:
 
     @cached_property
     def centred_ranks(self) -> Floats:
-        """Of the outcomes. Ties share their mean rank."""
-        _, places, ties = np.unique(self.y, return_inverse=True, return_counts=True)
-        return np.asarray((np.cumsum(ties) - ties / 2 - len(self.y) / 2)[places])
+        """Of the amounts, or of the times of the rows with an event. Ties share their mean rank."""
+        values = self.y if self.periods_at_risk is None else self.periods_at_risk[self.strata == 1]
+        _, places, ties = np.unique(values, return_inverse=True, return_counts=True)
+        return np.asarray((np.cumsum(ties) - ties / 2 - len(values) / 2)[places])
 
     @cached_property
     def overall_sums(self) -> Floats:

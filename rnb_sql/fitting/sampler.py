@@ -172,7 +172,7 @@ class Sampler:
         extras = {name: values[order] for name, values in extras.items()}
 
         classes = len(self._rows.outcome.classes)
-        by_class = not (classes or self._rows.outcome.distribution)
+        by_class = not (classes or self._rows.outcome.distribution) and all(totals.rows)
         worth = worth_of_rows(strata, row_weights, totals, self._is_whole, by_class, self._plain)
         family = Multinomial(classes) if classes else BINOMIAL
         sample = Sample(

@@ -263,6 +263,20 @@ def test_a_column_that_gives_the_outcome_away_is_left_out(target, leak):
     assert left_out.column == "later" and "leak" in left_out.reason
 
 
+def test_a_column_that_gives_the_time_away_is_left_out():
+    rows = ROWS[[*FEATURES, "event", "year"]].assign(paid=ROWS.year * 100 + ROWS.years)
+    (left_out,) = fit("event", rows, features=None).training.left_out
+    assert left_out.column == "paid" and "time of the event" in left_out.reason
+
+
+def test_a_time_to_event_needs_no_censored_rows():
+    rows = ROWS[ROWS.event]
+    card = fit("event", rows, features=None, exclude=["years", *FAMILIES, "kind", "w"])
+    hazards = 1 / (1 + np.exp(-np.add.outer(predictor(card, rows).to_numpy(), card.period_effects)))
+    assert hazards[:, 0].mean() == pytest.approx((rows.year == 1).mean(), abs=1e-3)
+    assert hazards[:, -1].min() > 0.999
+
+
 def test_measurements_that_tell_classes_apart_are_no_leak():
     flowers = load_iris(as_frame=True).frame
     card = rnb_sql.fit(flowers, "target", outcome="classes").card

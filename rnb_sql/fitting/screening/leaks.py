@@ -37,6 +37,8 @@ def leak(tally: Tally, likeness: Likeness) -> str | None:
     The tally is in independent observations, and `likeness` is that of the column's heading to the
     outcome's.
     """
+    if not tally.sums.sum(axis=0).all():  # as when every row had its event in the end
+        return None
     if _explains_the_outcome(tally):
         return "a likely leak: alone it almost gives the outcome"
     for name, of_class in zip(("negatives", "positives"), settled(tally)):

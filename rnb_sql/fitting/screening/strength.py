@@ -1,4 +1,4 @@
-"""Columns that give away classes, a count or an amount, or are strong enough to suspect of it."""
+"""Columns that give away a class, an amount or the time of an event, or come close to it."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -24,28 +24,39 @@ _MIN_ROWS = 30  # more than there are cells
 def leak_of_other_outcome(
     column: Column, is_category: bool, sample: Sample, likeness: Likeness
 ) -> str | None:
-    """Why the column is taken for a leak, if it is."""
+    """Why the column is taken for a leak, if it is. A yes or no has its own screen, in `leaks`."""
+    if sample.family is BINOMIAL and sample.periods_at_risk is None:
+        return None
     share = explained_share(column.cells(None if is_category else _RANGES), sample)
     if share > (_LEAK_SHARE_IF_ALIKE if likeness == "close" else _LEAK_SHARE):
-        return "a likely leak: alone it almost gives the outcome"
+        return f"a likely leak: alone it almost gives {what_varies(sample)}"
     for question, tally in _yes_or_no_questions(column, sample, likeness):
-        if tally.sums.sum(axis=0).all() and leaks.leak(tally, likeness):
+        if leaks.leak(tally, likeness):
             return f"a likely leak: it gives away {question}"
     return None
 
 
+def what_varies(sample: Sample) -> str:
+    """What `explained_share` is a share of."""
+    return "the outcome" if sample.periods_at_risk is None else "the time of the event"
+
+
 def explained_share(cells: Ints, sample: Sample) -> float:
-    """The adjusted R squared of the cells: for the classes, or for the ranks of an amount."""
+    """The adjusted R squared of the cells: for the classes, or for the ranks of amounts or times.
+    """
+    if sample.periods_at_risk is not None:
+        # When the others were last seen may follow from an honest column, such as their cohort.
+        cells = cells[sample.strata == 1]
     sizes = np.bincount(cells)
     freedom = len(cells) - np.count_nonzero(sizes)
-    if freedom < _MIN_ROWS:
-        return 0.0
-    if isinstance(sample.family, Tweedie):
+    if sample.family.predictors > 1:
+        totals = sample.family.sums(cells, sample.y, np.ones(len(cells)), len(sizes))
+        squares, overall = float(len(cells)), (totals.sum(axis=0) ** 2).sum() / len(cells)
+    else:
         ranks = sample.centred_ranks
         totals, squares, overall = summed(cells, ranks, 0)[:, None], float(ranks @ ranks), 0.0
-    else:
-        totals = sample.family.sums(cells, sample.y, np.ones(len(cells)), len(sizes))
-        squares, overall = len(cells), (totals.sum(axis=0) ** 2).sum() / len(cells)
+    if freedom < _MIN_ROWS or squares == overall:
+        return 0.0
     within = squares - ((totals**2).sum(axis=1) / np.maximum(sizes, 1)).sum()
     return float(1 - (within / freedom) / ((squares - overall) / (len(cells) - 1)))
 
@@ -55,6 +66,8 @@ def _yes_or_no_questions(
 ) -> Iterator[tuple[str, Tally]]:
     """What a column that was recorded afterwards would settle, each with the column's counts."""
     tally, family = column.tally, sample.family
+    if family is BINOMIAL:
+        return
     if isinstance(family, Tweedie):
         if family.has_log_link:
             sums = BINOMIAL.sums(column.codes, sample.strata, sample.frequencies, len(tally.counts))
