@@ -1,0 +1,57 @@
+"""One row of a table as a person would type it."""
+
+from rnb_sql.engines.table import Table
+from rnb_sql.evaluation.typed_card import UNSEEN, Values, as_typed, form_of
+from rnb_sql.scorecard.binning import Binning
+from rnb_sql.scorecard.card import Scorecard
+from rnb_sql.scorecard.segments import SegmentedCard, card_named
+from rnb_sql.scorecard.values import level_text, parse_number
+from rnb_sql.scoring.columns import needed_columns
+from rnb_sql.scoring.comparison_types import comparison_type, read_as
+from rnb_sql.scoring.inputs import Inputs
+from rnb_sql.sql.dialect import Sql
+from rnb_sql.sql.names import Aliases
+
+
+def typed_row(card: Scorecard, table: Table, segment: str | None) -> Values:
+    """The table's only row, spelled so that it falls in the levels that the engine gives it."""
+    columns = needed_columns(card)
+    binnings = card.binnings() | card_named(card, segment).binnings()
+    if isinstance(card, SegmentedCard):
+        binnings |= card.mix.binnings()
+    inputs = Inputs(table, Aliases(table.dialect))
+    cells = []
+    for place, column in enumerate(columns):
+        cell = _cell(table, column, binnings.get(column))
+        cells.append((inputs.read(cell, f"cell_{place}"), Sql(f"cell_{place}")))
+    bins = [inputs.bin_index([binning]) for binning in binnings.values()]
+    (coded_row,) = table.rows("fit/coded", extra=cells, codes=bins, inputs=inputs.columns)
+    values = {column: level_text(cell) or "" for column, cell in zip(columns, coded_row)}
+    for (column, binning), bin_index in zip(binnings.items(), map(int, coded_row[len(columns) :])):
+        values[column] = _spelled_as_trained(binning, bin_index, values[column])
+    return values
+
+
+def _cell(table: Table, column: str, trained: Binning | None) -> Sql:
+    actual = table.column_type(column)
+    if trained is None:
+        return read_as(table.dialect, table.ref(column), actual, "text")
+    form = comparison_type(table.dialect, trained.column_type, actual, bool(trained.ranges))
+    return read_as(
+        table.dialect, table.ref(column), actual, form if trained.ranges else "text", trained.unit
+    )
+
+
+def _spelled_as_trained(binning: Binning, bin_index: int, text: str) -> str:
+    if bin_index < binning.ranges:
+        is_date = binning.column_type == "date"
+        return text[: len("2000-01-01")] if is_date else as_typed(binning, text)
+    if bin_index < binning.missing_bin:
+        group = binning.groups[bin_index - binning.ranges]
+        return as_typed(binning, text if text in group else group[0])
+    if bin_index == binning.missing_bin:
+        return ""
+    is_readable = form_of(binning) == "text" or (
+        binning.cuts is None and parse_number(text) is not None
+    )
+    return text if is_readable else UNSEEN
