@@ -120,6 +120,7 @@ def fit(
     max_bins: int | None = None,
     min_bin: float | None = None,
     threshold: float | None = None,
+    decisions: Mapping[str, str] | None = None,
     reasons_near: float | None = None,
     scale: Mapping[str, Any] | ScaleSpec | None = None,
     derived: Mapping[str, str] | None = None,
@@ -174,6 +175,7 @@ def fit(
         max_bins: The most bins or groups that a column is given.
         min_bin: The smallest bin, as a share of all rows.
         threshold: A row is selected above this probability. It adds `decision` to the scores.
+        decisions: Their names for people, such as `{"above": "Decline", "below": "Approve"}`.
         reasons_near: Reasons compare a row with those near this probability, not with the mean row.
         scale: A credit scale, with `points_to_double`, `base_score` and `base_odds`, or with a
             `range` such as `[300, 850]`. Either may have `whole_points`.
@@ -299,6 +301,7 @@ def compare(
     max_bins: int | None = None,
     min_bin: float | None = None,
     threshold: float | None = None,
+    decisions: Mapping[str, str] | None = None,
     reasons_near: float | None = None,
     scale: Mapping[str, Any] | ScaleSpec | None = None,
     derived: Mapping[str, str] | None = None,
@@ -321,7 +324,7 @@ def compare(
         spec, positive, negative, above, favourable, id, weight, frequency: As in `fit`.
         features, exclude, protected, plain, pairs, select, non_negative, missing, special: As in
             `fit`.
-        direction, max_bins, min_bin, threshold, reasons_near, scale: As in `fit`.
+        direction, max_bins, min_bin, threshold, decisions, reasons_near, scale: As in `fit`.
         derived, columns, rules: As in `fit`.
         **options: The reading options, such as `db`, `where` and `rename`.
 

@@ -23,7 +23,7 @@ _KINDS_OF_KEY = {
     "negative": ("binary", "time"),
     "favourable": ("binary", "count", "amount", "time"),
     **dict.fromkeys(("above", "base_rate", "rejects", "infer", "segment"), ("binary",)),
-    **dict.fromkeys(("threshold", "reasons_near", "rules", "scale"), ("binary",)),
+    **dict.fromkeys(("threshold", "decisions", "reasons_near", "rules", "scale"), ("binary",)),
 }
 
 
@@ -32,7 +32,8 @@ def check_options_suit(spec: "Spec") -> None:
     defaults = type(spec)(spec.target)
     for key, kinds in _KINDS_OF_KEY.items():
         if spec.outcome not in kinds and getattr(spec, key) != getattr(defaults, key):
-            name = f"The key {key}" if key in ("rules", "scale", "reasons_near") else option(key)
+            has_flag = key not in ("rules", "scale", "reasons_near", "decisions")
+            name = option(key) if has_flag else f"The key {key}"
             wanted = " or ".join(option("outcome", kind) for kind in kinds)
             raise RnbError(
                 f"{name} does not apply to {KIND_IN_WORDS[spec.outcome]}. It goes with {wanted}."

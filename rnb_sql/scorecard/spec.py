@@ -136,6 +136,17 @@ class ScaleSpec(Record, frozen=True):
         require(len(given) == 1, "points_to_double, base_score and base_odds go together")
 
 
+class DecisionNames(Record, frozen=True):
+    """What people call the decision above the threshold, which is 1, and the other, which is 0."""
+
+    above: str
+    below: str
+
+    def __post_init__(self) -> None:
+        names = {name.strip().casefold() for name in (self.above, self.below)}
+        require(len(names - {""}) == 2, "the decisions need two different names")
+
+
 class Spec(Record, frozen=True):
     """The general choices, and within them those for single columns."""
 
@@ -170,6 +181,7 @@ class Spec(Record, frozen=True):
     max_bins: BinCount | None = None
     min_bin: BinShare = 0.0
     threshold: Probability | None = None
+    decisions: DecisionNames | None = None
     # Reasons compare with rows near this probability, not the mean row
     reasons_near: Probability | None = None
     scale: ScaleSpec = ScaleSpec()
