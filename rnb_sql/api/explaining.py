@@ -9,8 +9,13 @@ from rnb_sql.scorecard.card import Scorecard
 
 
 def explain_row(
-    card: Scorecard, data: Any, row: object, id: str | None, options: DataOptions
+    card: Scorecard,
+    data: Any,
+    row: object,
+    id: str | None,
+    options: DataOptions,
+    recourse: bool = False,
 ) -> Explanation:
     """The balance of evidence of the row whose id is `row`, or of the only row."""
     with open_for_scoring(card, data, id, [], options) as table:
-        return explain(card, table, id or card.spec.id, row)
+        return explain(card, table, id or card.spec.id, row, recourse)

@@ -266,6 +266,7 @@ class Model:
         row: object = None,
         *,
         id: str | None = None,
+        recourse: bool = False,
         **options: Unpack[DataOptions],
     ) -> Explanation:
         """One row's balance of evidence: the points that each feature gave it, and its reasons.
@@ -274,6 +275,8 @@ class Model:
             data: A file, a frame or, with `db`, a table's name or a SELECT.
             row: The id of the row. It is not needed if `data` has only one row.
             id: The key column. The default is the model's.
+            recourse: Also find up to three smallest sets of changes that would change the
+                decision, among the columns that have the key `change` in the spec.
             **options: The reading options, such as `db`, `where` and `rename`.
 
         Example:
@@ -281,7 +284,7 @@ class Model:
             >>> sorted(line.feature for line in explanation.evidence)
             ['home', 'income']
         """
-        return api.explaining.explain_row(self.card, data, row, id, options)
+        return api.explaining.explain_row(self.card, data, row, id, options, recourse)
 
     # Measuring the model
 

@@ -56,6 +56,9 @@ def score(
 @click.option(
     "-o", "--output", metavar="FILE", help="Also draw the waterfall, in a .svg or .png file."
 )
+@click.option(
+    "--recourse", is_flag=True, help="Also find the fewest changes that would change the decision."
+)
 @id_option
 @data_options
 @json_option

@@ -1,17 +1,24 @@
 """One row's balance of evidence."""
 
-from dataclasses import InitVar, dataclass
+import math
+from dataclasses import InitVar, dataclass, replace
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 from rnb_sql import display
 from rnb_sql.engines.table import Table
 from rnb_sql.errors import RnbError
+from rnb_sql.evaluation.decision_names import decision_names
+from rnb_sql.evaluation.recourse.ways import Adviser, Way
 from rnb_sql.evaluation.results import frame
+from rnb_sql.evaluation.typed_card import Values
+from rnb_sql.evaluation.typed_row import typed_row
 from rnb_sql.options import option
-from rnb_sql.scorecard.card import Scorecard
+from rnb_sql.scorecard.card import Feature, Scorecard
+from rnb_sql.scorecard.classes import ClassesCard
 from rnb_sql.scorecard.segments import card_named
 from rnb_sql.scorecard.values import NUMERIC, ColumnType, as_single, level_text, parse_number
+from rnb_sql.scoring.predictions import PREDICTED, Predictions
 from rnb_sql.scoring.reasons import REASON_COLUMNS
 from rnb_sql.scoring.scores import row_query
 from rnb_sql.sql.dialect import Sql, fill
@@ -24,16 +31,20 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Evidence:
+    """The points that one feature gave a row."""
+
     feature: str
     level: str
     points: float
+    label: str  # as in "income: < 23000". In a pair, each side names its column.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Explanation:
     """One row's balance of evidence.
 
-    `initial_score`, `evidence_for` and `evidence_against` add up to `score`.
+    `initial_score`, `evidence_for` and `evidence_against` add up to `score`. With classes, they
+    are those of the predicted class. What a kind of outcome does not have is None.
     """
 
     id: str | None
@@ -42,7 +53,7 @@ class Explanation:
     evidence_for: float
     evidence_against: float
     score: float
-    probability: float
+    probability: float | None = None  # of the outcome, the predicted class or the last period
     reasons: tuple[str, ...]
     unseen: int
     decision: int | None
@@ -50,6 +61,14 @@ class Explanation:
     grade: str | None
     segment: str | None  # the name of the card that scored the row, if the model has several
     model_version: str
+    threshold: float | None
+    decision_name: str | None  # the decision in words
+    predicted: str | None = None  # the likeliest class
+    probabilities: dict[str, float] | None = None  # of each class, or by each period
+    prediction: float | None = None  # of a count or an amount
+    rate: float | None = None  # the prediction for one unit of exposure
+    recourse: tuple[Way, ...] | None = None  # None unless it was asked for
+    recourse_note: str | None = None  # why there is no way, or why one may have been missed
     # needed to print it, but not a field, so that it stays out of the JSON
     card: InitVar[Scorecard]
 
@@ -64,7 +83,7 @@ class Explanation:
             >>> model.explain(loans, 7).to_frame().columns.tolist()
             ['feature', 'level', 'points']
         """
-        return frame(map(vars, self.evidence))
+        return frame(map(vars, self.evidence)).drop(columns="label")
 
     def chart(self) -> "Chart":
         """The waterfall from the initial score to the row's score, as a matplotlib figure.
@@ -81,8 +100,30 @@ class Explanation:
         return display.balance_html(self._card, self)
 
 
-def explain(card: Scorecard, table: Table, id: str | None, row: object) -> Explanation:
+def explain(
+    card: Scorecard, table: Table, id: str | None, row: object, recourse: bool = False
+) -> Explanation:
     """The row whose `id` is `row`, or with no `row`, the table's only row."""
+    adviser = Adviser(card) if recourse else None  # which refuses some models, before any query
+    explanation, table = _explained(card, table, id, row)
+    if adviser is None:
+        return explanation
+    values = typed_row(card, table, explanation.segment)
+    _require_agreement(adviser, values, explanation)
+    ways, note = adviser.recourse(values)
+    return replace(explanation, card=explanation._card, recourse=ways, recourse_note=note)
+
+
+def row_values(card: Scorecard, table: Table, id: str | None, row: object) -> Values:
+    """One row as it would be typed, so that it falls in the levels that the engine gives it."""
+    explanation, table = _explained(card, table, id, row)
+    return typed_row(card, table, explanation.segment)
+
+
+def _explained(
+    card: Scorecard, table: Table, id: str | None, row: object
+) -> tuple[Explanation, Table]:
+    """The row's explanation, and the table with only that row."""
     key = None if row is None else level_text(row) or ""
     if key is not None:
         if id is None:
@@ -102,34 +143,68 @@ def explain(card: Scorecard, table: Table, id: str | None, row: object) -> Expla
             f"Choose one with {option('where' if which else 'row')}."
         )
     values: dict[str, Any] = dict(zip(names, matching_rows[0]))
+    predictions = _predictions(card, Predictions.of(card, table.dialect), values)
+    if isinstance(card, ClassesCard):
+        card = card.cards[values[PREDICTED]]
     card = card_named(card, values.get("segment"))
-    bins = [int(values[f"bin_{index}"]) for index in range(len(card.features))]
     evidence = [
-        Evidence(feature.name, feature.bin_labels()[bin_index], feature.bin_points()[bin_index])
-        for feature, bin_index in zip(card.features, bins)
+        _evidence(feature, int(values[f"bin_{place}"]))
+        for place, feature in enumerate(card.features)
     ]
-    return Explanation(
+    decision = values.get("decision")
+    totals = ("evidence_for", "evidence_against", "score", "unseen", "model_version")
+    explanation = Explanation(
         card=card,
         id=key,
         evidence=tuple(sorted(evidence, key=lambda line: -abs(line.points))),
         initial_score=card.initial_score,
         reasons=tuple(filter(None, (values[name] for name in REASON_COLUMNS))),
-        decision=values.get("decision"),
+        threshold=card.spec.threshold,
+        decision=decision,
+        decision_name=None if decision is None else decision_names(card.spec)[int(decision)],
         rule=values.get("rule"),
         grade=values.get("grade"),
         segment=values.get("segment"),
-        **{
-            name: values[name]
-            for name in (
-                "evidence_for",
-                "evidence_against",
-                "score",
-                "probability",
-                "unseen",
-                "model_version",
-            )
-        },
+        **{name: values[name] for name in totals},
+        **predictions,
     )
+    return explanation, table
+
+
+def _predictions(card: Scorecard, columns: Predictions, values: dict[str, Any]) -> dict[str, Any]:
+    """The fields of an explanation that depend on the kind of outcome."""
+    numbers = [values[name] for name in columns.numbers]
+    if card.outcome.classes:
+        by_class, likeliest = dict(zip(card.outcome.classes, numbers)), values[PREDICTED]
+        return dict(predicted=likeliest, probability=by_class[likeliest], probabilities=by_class)
+    if card.outcome.periods:
+        by_period = dict(zip(card.outcome.period_names, numbers))
+        return dict(probability=numbers[-1], probabilities=by_period)
+    return dict(zip(columns.numbers, numbers))
+
+
+def _evidence(feature: Feature, bin_index: int) -> Evidence:
+    level = feature.bin_labels()[bin_index]
+    label = f"{feature.name}: {level}"
+    if len(feature.binnings) > 1:
+        bins = divmod(bin_index, feature.binnings[1].bin_count)
+        sides = (f"{side.column}: {side.labels()[at]}" for side, at in zip(feature.binnings, bins))
+        label = ", and ".join(sides)
+    return Evidence(feature.name, level, feature.bin_points()[bin_index], label)
+
+
+def _require_agreement(adviser: Adviser, values: Values, explanation: Explanation) -> None:
+    """Advice is given only if the search starts from the score and decision that SQL gave."""
+    typed = adviser.result(values)
+    is_same_score = math.isclose(typed.score, explanation.score, rel_tol=1e-9, abs_tol=1e-6)
+    if not is_same_score or (typed.decision, typed.rule) != (
+        explanation.decision,
+        explanation.rule,
+    ):
+        raise RnbError(
+            "Recourse reads a value of this row otherwise than the database does, so it gives no "
+            "advice. Check that each column has the type that it had in training."
+        )
 
 
 def with_key(table: Table, id: str, key: str) -> Table:

@@ -187,7 +187,7 @@ def test_typed_values_agree_with_the_view_at_every_edge(open_page, intricate, tm
     shown, scores = assert_agrees_with_the_view(
         open_page(model.report().html), model, rows, tmp_path
     )
-    assert list(shown["decision"] == "Yes") == list(scores["decision"] == 1)
+    assert list(shown["decision"] == "Flagged as high risk") == list(scores["decision"] == 1)
     assert list(shown["rule"].str.removeprefix("by the rule ")) == list(scores["rule"].fillna(""))
     assert scores["rule"].nunique() == 4
 
@@ -337,7 +337,7 @@ def test_it_works_by_keyboard(open_page, loan_model):
     opening = page.inner_text("#probability")
     while page.evaluate("document.activeElement.labels?.[0]?.textContent") != "income":
         page.keyboard.press("Tab")
-    page.keyboard.type("1,000")
+    page.keyboard.type("1,00")
     assert "Write a number" in page.inner_text("#fields")
     page.keyboard.press("Control+A")
     page.keyboard.type("1000")

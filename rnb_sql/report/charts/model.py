@@ -16,9 +16,9 @@ from rnb_sql.report.charts.canvas import (
     new_chart,
     styled,
 )
-from rnb_sql.report.figures import WATERFALL_STEPS, largest_levels, probability_text, weight_lines
+from rnb_sql.report.figures import WATERFALL_STEPS, largest_levels, weight_lines
 from rnb_sql.report.segments import side_by_side
-from rnb_sql.report.text.model import outcome_text
+from rnb_sql.report.text.results import evidence_words, prediction_text
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.points_text import points_text
 
@@ -94,9 +94,7 @@ def feature_chart(card: Scorecard, name: str) -> Chart:
 @styled
 def waterfall_chart(card: Scorecard, balance: Explanation) -> Chart:
     """From the initial score, through the strongest evidence, to the final score."""
-    steps = [
-        (f"{line.feature}: {line.level}", line.points) for line in balance.evidence if line.points
-    ]
+    steps = [(line.label, line.points) for line in balance.evidence if line.points]
     if len(steps) > WATERFALL_STEPS + 1:
         steps, rest = steps[:WATERFALL_STEPS], steps[WATERFALL_STEPS:]
         steps.append((f"{len(rest):,} other features", sum(points for _, points in rest)))
@@ -122,13 +120,10 @@ def waterfall_chart(card: Scorecard, balance: Explanation) -> Chart:
     for end in (0, -1):
         axes.get_yticklabels()[end].set_fontweight("bold")
     axes.margins(x=0.14)
-    axes.set_xlabel(
-        f"Score (higher is {'worse' if card.harm_sign > 0 else 'better'} for the person scored)"
-    )
-    row_name = f"Row {balance.id}: p" if balance.id else "P"
-    title = (
-        f"{row_name}robability {probability_text(balance.probability)} that {outcome_text(card)}"
-    )
+    axes.set_xlabel(evidence_words(card).axis)
+    title = prediction_text(card, balance)
+    if balance.id:
+        title = f"Row {balance.id}. {title}"
     chart.suptitle(label(title, 80), x=0.01, ha="left", weight="bold", fontsize=11)
     return chart
 

@@ -6,13 +6,14 @@ from rnb_sql.report.charts.drift import psi_by_period_chart, score_shift_chart
 from rnb_sql.report.charts.model import waterfall_chart, weights_chart
 from rnb_sql.report.figures import Grid, largest_levels
 from rnb_sql.report.segments import segments_grid
+from rnb_sql.report.text.balance import reasons_text, result_grids
 from rnb_sql.report.text.drift import drift_grids, drift_verdict
 from rnb_sql.report.text.model import (
-    baseline_text,
     size_heading,
     size_text,
     summary_text,
 )
+from rnb_sql.report.text.results import recourse_lines, verdict_text
 from rnb_sql.report.text.tables import figure
 from rnb_sql.report.web.html import render_html
 from rnb_sql.scorecard.card import Scorecard
@@ -47,25 +48,11 @@ def model_html(card: Scorecard) -> str:
 
 
 def balance_html(card: Scorecard, balance: Explanation) -> str:
-    rows = [(line.feature, line.level, points_text(card, line.points)) for line in balance.evidence]
-    parts = (balance.initial_score, balance.evidence_for, balance.evidence_against, balance.score)
-    totals = ("Initial score", "Evidence for", "Evidence against", "Final score")
-    lines = (
-        [f"Reasons, against {baseline_text(card)}: {'; '.join(balance.reasons)}"]
-        if balance.reasons
-        else []
-    )
-    if balance.segment is not None:
-        lines.append(f"Scored by the card of the segment {balance.segment}")
-    if balance.decision is not None:
-        lines.append(
-            ("Not selected", "Selected")[balance.decision]
-            + (f", by rule {balance.rule}" if balance.rule else "")
-        )
-    grids = [
-        Grid(totals, [[points_text(card, points) for points in parts]], ()),
-        Grid(("Feature", "Level", "Points"), rows, (0, 1)),
-    ]
+    lines = [verdict_text(card, balance), *recourse_lines(card, balance)]
+    if balance.reasons:
+        lines.append(reasons_text(card, balance))
+    rows = [(line.label, points_text(card, line.points)) for line in balance.evidence]
+    grids = [*result_grids(card, balance), Grid(("Evidence", "Points"), rows)]
     return render_html(
         "notebook", lines=lines, charts=[waterfall_chart(card, balance)], grids=grids
     )

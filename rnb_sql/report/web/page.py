@@ -16,13 +16,13 @@ from rnb_sql.report.figures import cutoff_lines
 from rnb_sql.report.findings import Findings
 from rnb_sql.report.metrics import METRICS, all_criteria
 from rnb_sql.report.text import disparity, drift, grades, origin, samples
-from rnb_sql.report.web.calculator import calculator_data
+from rnb_sql.report.web.calculator import CALCULATOR_SCRIPTS, calculator_data
 from rnb_sql.report.web.html import WEB, render_html
 from rnb_sql.report.web.sections import sections_of
 from rnb_sql.version import __version__
 
 _STYLES = ("colours.css", "base.css", "page.css", "calculator.css")
-_SCRIPTS = ("scorer.js", "calculator.js", "page.js")
+_SCRIPTS = (*CALCULATOR_SCRIPTS, "page.js")
 # The functions and constants that the sections' templates use
 _FOR_SECTIONS = {
     "headline": headline,
@@ -105,9 +105,7 @@ def _page_html(findings: Findings) -> str:
         script=script,
         # The page's security policy lets this script run, and no other.
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        calculator=calculator_data(
-            findings.card, findings.row[1] if findings.row else None, findings.threshold
-        ),
+        calculator=calculator_data(findings.card, findings.row, findings.threshold),
         charts=findings.chart_makers,
         sections=sections_of(findings),
         measured_samples=findings.measured_samples,

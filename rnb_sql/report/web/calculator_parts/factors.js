@@ -1,0 +1,91 @@
+// A row, a card and a goal, in the terms of the search. It mirrors evaluation/recourse/factors.py.
+
+const inSteps = (points) => Math.floor(points * model.recourse.steps_per_point + 0.5);
+const columnsOf = (readers) => [...new Set(readers.map((reader) => reader.column))];
+
+function pointsTerm({ readers }, points) {
+  return {
+    columns: columnsOf(readers),
+    value: (values) => inSteps(points[crossedBin(readers, values)]),
+    effect: (column, text) => String(readers.filter((each) => each.column === column).map((each) => binOf(each, text))),
+  };
+}
+
+function demandTerm(conditions, mustHold) {
+  return {
+    columns: columnsOf(conditions.map(({ reader }) => reader)),
+    value: (values) => (conditions.every((each) => isMet(each, values)) === mustHold ? 0 : null),
+    effect: (column, text) => conditions.every(({ reader, holds }) => reader.column !== column || holds[binOf(reader, text)]),
+  };
+}
+
+// The nearest option with each effect, for the columns in which a change has any.
+function distinctOptions(allOptions, terms) {
+  const distinct = new Map();
+  for (const [column, options] of allOptions) {
+    const affected = terms.filter((term) => term.columns.includes(column));
+    const nearest = new Map();
+    for (const option of options) {
+      remembered(nearest, JSON.stringify(affected.map((term) => term.effect(column, option.text))), () => option);
+    }
+    if (nearest.size > 1) distinct.set(column, [...nearest.values()]);
+  }
+  return distinct;
+}
+
+// Its state has a digit for each column: the first option that has the chosen effect.
+function factorOf(term, options, present) {
+  const [codes, strides, known] = [new Map(), new Map(), new Map()];
+  let stride = 1;
+  for (const column of term.columns.filter((each) => options.has(each))) {
+    const effects = options.get(column).map(({ text }) => term.effect(column, text));
+    codes.set(column, effects.map((effect) => stride * effects.indexOf(effect)));
+    strides.set(column, stride);
+    stride *= effects.length;
+  }
+
+  function valueOf(state) {
+    const values = new Map(term.columns.map((column) => [column, present.get(column)]));
+    for (const [column, columnStride] of strides) {
+      const listed = options.get(column);
+      values.set(column, listed[Math.floor(state / columnStride) % listed.length].text);
+    }
+    return term.value(values);
+  }
+
+  return { codes, value: (state) => remembered(known, state, () => valueOf(state)) };
+}
+
+// How one row can reach one goal on one card, or null if it plainly cannot.
+function makeProblem(card, goal, present, allOptions) {
+  const [scoring] = card.scorings;
+  const met = [...card.conditions, ...(goal.meets === null ? [] : model.rules[goal.meets].when)];
+  const terms = [
+    ...card.features.map((feature, place) => pointsTerm(feature, scoring.points[place])),
+    ...met.map((condition) => demandTerm([condition], true)),
+    ...goal.escapes.map((place) => demandTerm(model.rules[place].when, false)),
+  ];
+  const options = distinctOptions(allOptions, terms);
+  const canChange = (term) => term.columns.some((column) => options.has(column));
+  const factors = terms.filter(canChange).map((term) => factorOf(term, options, present));
+  const fixed = terms.filter((term) => !canChange(term)).map((term) => term.value(present));
+  if (!factors.length || fixed.includes(null)) return null;
+  const start = fixed.reduce((sum, steps) => sum + steps, inSteps(scoring.initial_score));
+  const [low, high] = [(goal.low ?? -Infinity) - start, (goal.high ?? Infinity) - start];
+  const distances = new Map([...options].map(([column, listed]) => [column, listed.map(({ distance }) => distance)]));
+  const order = searchOrder([...options.keys()], factors);
+
+  // At least one of the way's columns must stay as it is.
+  function ban(columns) {
+    const stays = columns.map((column) => [column, options.get(column).map((_, option) => Number(!option))]);
+    return { codes: new Map(stays), value: (anyStays) => (anyStays ? 0 : null), cap: 1 };
+  }
+
+  return {
+    search(found, work) {
+      const banned = found.map((way) => [...way.keys()]).filter((columns) => columns.every((column) => options.has(column)));
+      return makeSearch(order, distances, [...factors, ...banned.map(ban)], low, high, work);
+    },
+    changes: (way) => new Map(way.columns.map((column, at) => [column, options.get(column)[way.options[at]].text])),
+  };
+}
