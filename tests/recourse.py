@@ -76,3 +76,36 @@ def random_model(seed):
 
 def typed(row):
     return {name: str(value).lower() for name, value in row.items()}
+
+
+DERIVED_VALUES = {
+    "loan": range(21),
+    "value": range(1, 21),
+    "late": range(5),
+    "job": ["none", "part", "full"],
+}
+EVERY_DERIVED_ROW = pd.DataFrame(product(*DERIVED_VALUES.values()), columns=list(DERIVED_VALUES))
+
+
+@cache
+def derived_model():
+    """One raw column feeds a feature of its own, two derived features and a rule."""
+    rng = np.random.default_rng(0)
+    rows = EVERY_DERIVED_ROW.sample(6000, replace=True, random_state=0)
+    log_odds = 1.5 * np.minimum(rows.loan / rows.value, 2) + 0.15 * (rows.loan + 3 * rows.late)
+    derived = {"ratio": "loan / value", "load": "loan + 3 * late", "works": "job = 'full'"}
+    heavy = {"column": "load", "above": 26}
+    return rnb_sql.fit(
+        rows.assign(bad=outcomes(rng, log_odds - 1.5 * (rows.job == "full") - 4)),
+        "bad",
+        derived=derived,
+        features=[*derived, "loan"],
+        columns={
+            "loan": {"change": "down", "cuts": [5, 12]},
+            "late": {"change": "down", "screened": True},
+            "value": {"change": "down", "screened": True},
+            "job": {"change": "any", "screened": True},
+        },
+        threshold=0.025,
+        rules=[{"name": "heavy", "action": "override", "to": 1, "when": [heavy]}],
+    )

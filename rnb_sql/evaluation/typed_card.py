@@ -9,7 +9,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import date
+from datetime import datetime, timedelta
 from functools import cached_property
 from typing import NamedTuple
 
@@ -20,7 +20,6 @@ from rnb_sql.scorecard.card import Feature, Scale, Scorecard
 from rnb_sql.scorecard.rules import Condition, Rule
 from rnb_sql.scorecard.units import Unit
 from rnb_sql.scorecard.values import (
-    EPOCH,
     INFINITY_WORDS,
     MISSING_WORDS,
     NUMERIC,
@@ -34,7 +33,8 @@ from rnb_sql.scoring.conditions import condition_binning, holds_by_bin
 
 Values = dict[str, str]  # what is typed for each column; empty text is missing
 UNSEEN = "\0"  # stands for any value that training never saw, since no level holds a NUL character
-_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+MIDNIGHT_1970 = datetime(1970, 1, 1)
+_DATE = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d(:\d\d)?)?")
 
 
 class UnitReader(Struct, frozen=True):
@@ -91,7 +91,7 @@ class Reader(Struct, frozen=True, dict=True):
             return None if truth is None else int(truth)
         if self.form == "date" and _DATE.fullmatch(text):
             with suppress(ValueError):
-                return (date.fromisoformat(text) - EPOCH).days
+                return (datetime.fromisoformat(text) - MIDNIGHT_1970) / timedelta(days=1)
         if self.form == "number":
             return self.unit.unit.read(text) if self.unit else parse_number(text)
         return None

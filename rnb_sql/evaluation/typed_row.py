@@ -1,9 +1,14 @@
 """One row of a table as a person would type it."""
 
+import math
+from datetime import timedelta
+
 from rnb_sql.engines.table import Table
-from rnb_sql.evaluation.typed_card import UNSEEN, Values, as_typed, form_of
+from rnb_sql.evaluation.formulas import source_binnings
+from rnb_sql.evaluation.typed_card import MIDNIGHT_1970, UNSEEN, Values, as_typed, form_of
 from rnb_sql.scorecard.binning import Binning
 from rnb_sql.scorecard.card import Scorecard
+from rnb_sql.scorecard.derived import as_raw
 from rnb_sql.scorecard.segments import SegmentedCard, card_named
 from rnb_sql.scorecard.values import level_text, parse_number
 from rnb_sql.scoring.columns import needed_columns
@@ -14,21 +19,35 @@ from rnb_sql.sql.names import Aliases
 
 
 def typed_row(card: Scorecard, table: Table, segment: str | None) -> Values:
-    """The table's only row, spelled so that it falls in the levels that the engine gives it."""
-    columns = needed_columns(card)
-    binnings = card.binnings() | card_named(card, segment).binnings()
+    """The table's only row, spelled so that it falls in the levels that the engine gives it.
+
+    It has the raw columns of derived ones, in place of those.
+    """
+    columns, sources = as_raw(card.derived, needed_columns(card)), source_binnings(card)
+    known = sources | card.binnings() | card_named(card, segment).binnings()
     if isinstance(card, SegmentedCard):
-        binnings |= card.mix.binnings()
+        known |= card.mix.binnings()
+    binnings = {column: known[column] for column in columns if column in known}
+    # A derived column may tell apart what a feature does not, such as the time of day.
+    timed = [name for name, binning in sources.items() if binning.column_type == "date"]
+    cells = [_cell(table, column, binnings.get(column)) for column in columns]
+    cells += [table.dialect.epoch_seconds(table.ref(column)) for column in timed]
+
     inputs = Inputs(table, Aliases(table.dialect))
-    cells = []
-    for place, column in enumerate(columns):
-        cell = _cell(table, column, binnings.get(column))
-        cells.append((inputs.read(cell, f"cell_{place}"), Sql(f"cell_{place}")))
+    names = [f"cell_{place}" for place in range(len(cells))]
+    extra = [(inputs.read(cell, name), Sql(name)) for cell, name in zip(cells, names)]
     bins = [inputs.bin_index([binning]) for binning in binnings.values()]
-    (coded_row,) = table.rows("fit/coded", extra=cells, codes=bins, inputs=inputs.columns)
+    (coded_row,) = table.rows("fit/coded", extra=extra, codes=bins, inputs=inputs.columns)
+
     values = {column: level_text(cell) or "" for column, cell in zip(columns, coded_row)}
-    for (column, binning), bin_index in zip(binnings.items(), map(int, coded_row[len(columns) :])):
-        values[column] = _spelled_as_trained(binning, bin_index, values[column])
+    for (column, binning), bin_index in zip(binnings.items(), map(int, coded_row[len(cells) :])):
+        is_free_text = column in sources and form_of(binning) == "text"
+        if not is_free_text:
+            values[column] = _spelled_as_trained(binning, bin_index, values[column])
+    for column, seconds in zip(timed, coded_row[len(columns) :]):
+        if seconds is not None:
+            moment = MIDNIGHT_1970 + timedelta(seconds=math.floor(seconds))
+            values[column] = moment.isoformat(" ").removesuffix(" 00:00:00")
     return values
 
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 import rnb_sql
 from rnb_sql.evaluation.recourse import search
 from rnb_sql.evaluation.recourse.ways import GAVE_UP, Adviser
-from tests.recourse import EVERY_ROW, VALUES, random_model, typed
+from tests.recourse import EVERY_DERIVED_ROW, EVERY_ROW, VALUES, derived_model, random_model, typed
 from tests.tables import loans, outcomes
 
 POSITIONS = EVERY_ROW.apply(lambda column: column.map(list(VALUES[column.name]).index))
@@ -128,3 +128,29 @@ def test_a_search_that_is_cut_short_does_not_say_that_there_is_no_way(book, monk
     row, model = book
     monkeypatch.setattr(search, "MAX_WORK", 3)
     assert model.explain(row, recourse=True).recourse_note == GAVE_UP
+
+
+def test_derived_columns_follow_the_raw_ones_that_change():
+    model, every = derived_model(), EVERY_DERIVED_ROW
+    scores, adviser = model.score(every, allow_mismatch=True), Adviser(model.card)
+    place_of = {tuple(row): place for place, *row in every.itertuples()}
+    numbers, sizes = ["loan", "value", "late"], set()
+    for place, row in every.sample(60, random_state=0).iterrows():
+        is_way = scores.decision != scores.decision[place]
+        is_way &= (every[numbers] <= row[numbers]).all(axis=1)
+        is_way &= (every.job == row.job) | (every.job == "full")  # the only job that it names
+        sets = {frozenset(every.columns[each]) for each in (every[is_way] != row).to_numpy()}
+        smallest = [each for each in sets if not any(map(each.__gt__, sets))]
+        ways = adviser.recourse(typed(row)).ways
+        assert [len(way.changes) for way in ways] == sorted(map(len, smallest))[:3]
+        for way in ways:
+            changes = {change.column: change.value for change in way.changes}
+            reached = place_of[tuple((dict(row) | changes).values())]
+            assert frozenset(changes) in smallest and is_way[reached]
+            assert way.probability == pytest.approx(scores.probability[reached], abs=1e-12)
+            for name in changes.keys() & numbers:
+                nearer = dict(row) | changes | {name: changes[name] + 1}
+                assert not is_way[place_of[tuple(nearer.values())]]
+            sizes.add(len(changes))
+    assert {1, 2} <= sizes
+    assert model.explain(every.loc[[place]], recourse=True).recourse == ways

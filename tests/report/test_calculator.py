@@ -14,7 +14,7 @@ from rnb_sql.report.web.html import WEB, render_html
 from rnb_sql.scorecard.card import Grade
 from rnb_sql.scorecard.values import level_text
 from tests import made_cards
-from tests.recourse import EVERY_ROW, random_model, typed
+from tests.recourse import EVERY_DERIVED_ROW, EVERY_ROW, derived_model, random_model, typed
 from tests.tables import loans
 
 # Enters each row through the form, and reads every figure and way that the page then gives.
@@ -184,3 +184,12 @@ def test_thousands_are_read_and_doubtful_numbers_are_not(open_page, applicant):
     ]:
         assert score_with(name, text) is not None
         assert f"Far outside training: {name}" in page.inner_text("#subject")
+
+
+def test_derived_columns_are_worked_out_from_the_fields(open_page):
+    model, rows = derived_model(), EVERY_DERIVED_ROW.sample(15, random_state=1)
+    page, texts = open_page(section_html(model.card)), [typed(row) for row in records(rows)]
+    assert sorted(page.locator("#fields label").all_inner_texts()) == sorted(rows)
+    shown = [each["figures"] for each in page.evaluate(ENTER_ROWS, texts)]
+    np.testing.assert_allclose(shown, model.score(rows)[["probability", "score"]], rtol=1e-9)
+    assert max(assert_same_ways(page, model.card, texts)) > 1

@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 
 import rnb_sql
+from rnb_sql.scorecard import working_out
 from rnb_sql.scorecard.values import EPOCH
 from tests import expressions
 from tests.engines.engines import DuckDB
@@ -37,10 +38,12 @@ def test_every_operation_agrees_with_sql(open_page):
     ]
     page = open_page(f"<script>{SCRIPT.read_text()}</script>")
     given = json.dumps([msgspec.to_builtins(list(derived.values())), cells])
-    wrong = {
-        text
-        for found, wanted in zip(page.evaluate(EVERY_VALUE, given), in_sql, strict=True)
-        for text, value, name in zip(texts, found, derived)
-        if not expressions.agrees(value, wanted[name])
-    }
-    assert wrong == set()
+    in_python = [[working_out.worked_out(tree, row) for tree in derived.values()] for row in cells]
+    for mirrored in (page.evaluate(EVERY_VALUE, given), in_python):
+        wrong = {
+            text
+            for found, wanted in zip(mirrored, in_sql, strict=True)
+            for text, value, name in zip(texts, found, derived)
+            if not expressions.agrees(value, wanted[name])
+        }
+        assert wrong == set()

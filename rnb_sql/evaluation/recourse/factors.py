@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from functools import cache, partial
+from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
+from rnb_sql.evaluation.formulas import Formulas
 from rnb_sql.evaluation.recourse.goals import Goal, in_steps
 from rnb_sql.evaluation.recourse.levers import Option
 from rnb_sql.evaluation.recourse.search import Factor, PartialWay, Search, Work, search_order
@@ -13,25 +15,59 @@ from rnb_sql.evaluation.typed_card import Reader, TypedCard, TypedCondition, Typ
 Options = Mapping[str, Sequence[Option]]  # of each column that may change
 
 
+FORMULA_COST = 25  # the work of finding a value that needs a derived column, in options weighed
+
+
 class _Term(NamedTuple):
     """What a feature adds to the score in steps, or None where a demand is not met."""
 
-    columns: list[str]
+    readers: Sequence[Reader]
     value: Callable[[Values], int | None]
-    # Two values of one column with the same effect make no difference to the term.
-    effect: Callable[[str, str], Hashable]
+    # What the term makes of the bins of some of its readers, given by their places
+    effect: Callable[[Mapping[int, int]], Hashable]
+
+
+@dataclass(frozen=True)
+class Row:
+    """A row's present values, and what they may be changed to."""
+
+    present: Values
+    options: Options
+    formulas: Formulas
+
+    def columns(self, term: _Term) -> list[str]:
+        """The raw columns that the term depends on."""
+        return self.formulas.sources(reader.column for reader in term.readers)
+
+    def value(self, term: _Term, changes: Values) -> int | None:
+        """No change may leave a derived column missing, as a divisor of 0 would."""
+        read = [reader.column for reader in term.readers]
+        raw = {column: self.present[column] for column in self.columns(term)}
+        values = self.formulas.completed(raw | changes, read)
+        if any(self.present[column] and not values[column] for column in read):
+            return None
+        return term.value(values)
+
+    def effect(self, term: _Term, column: str, text: str) -> Hashable:
+        """Two values of a column with the same effect make no difference to the term."""
+        bins, is_left_missing = {}, False
+        for place, reader in enumerate(term.readers):
+            if reader.column == column:
+                bins[place] = reader.bin_of(text)
+            elif column in (sources := self.formulas.sources([reader.column])):
+                if sum(source in self.options for source in sources) > 1:
+                    return text  # its effect depends on another column that may change
+                derived = self.formulas.by_name[reader.column].text(self.present | {column: text})
+                bins[place] = reader.bin_of(derived)
+                is_left_missing |= not derived
+        return term.effect(bins), is_left_missing
 
 
 class Problem:
     """How one row can reach one goal on one card."""
 
     def __init__(
-        self,
-        card: TypedCard,
-        goal: Goal,
-        on_card: Sequence[TypedCondition],
-        present: Values,
-        options: Options,
+        self, card: TypedCard, goal: Goal, on_card: Sequence[TypedCondition], row: Row
     ) -> None:
         """`on_card` is what a row must meet to be scored by this card."""
         met = [*on_card, *(() if goal.meets is None else card.rules[goal.meets].when)]
@@ -40,15 +76,15 @@ class Problem:
             *(_demand_term([condition], True) for condition in met),
             *(_demand_term(card.rules[place].when, False) for place in goal.escapes),
         ]
-        self._present = present
-        self._options = _distinct_options(options, terms)
+        self._row = row
+        self._options = _distinct_options(row, terms)
         self._factors = []
         fixed: list[int | None] = [in_steps(card.initial_score)]
         for term in terms:
-            if any(column in self._options for column in term.columns):
+            if any(column in self._options for column in row.columns(term)):
                 self._factors.append(self._factor(term))
             else:
-                fixed.append(term.value(present))
+                fixed.append(term.value(row.present))
         self.is_possible = bool(self._factors) and None not in fixed
         start = sum(filter(None, fixed))
         self._low = -math.inf if goal.low is None else goal.low - start
@@ -72,21 +108,22 @@ class Problem:
     def _factor(self, term: _Term) -> Factor:
         """Its state has a digit for each column: the first option that has the chosen effect."""
         codes, strides, stride = {}, {}, 1
-        for column in term.columns:
+        for column in self._row.columns(term):
             if options := self._options.get(column):
-                effects = [term.effect(column, option.text) for option in options]
+                effects = [self._row.effect(term, column, option.text) for option in options]
                 codes[column] = [stride * effects.index(effect) for effect in effects]
                 strides[column], stride = stride, stride * len(options)
 
         @cache
         def value(state: int) -> int | None:
-            values = {column: self._present[column] for column in term.columns}
+            changes = {}
             for column, column_stride in strides.items():
                 options = self._options[column]
-                values[column] = options[state // column_stride % len(options)].text
-            return term.value(values)
+                changes[column] = options[state // column_stride % len(options)].text
+            return self._row.value(term, changes)
 
-        return Factor(codes, value)
+        is_derived = any(each.column in self._row.formulas.by_name for each in term.readers)
+        return Factor(codes, value, cost=FORMULA_COST if is_derived else 1)
 
     def _ban(self, way: Values) -> Factor:
         """At least one of the way's columns must stay as it is."""
@@ -95,38 +132,31 @@ class Problem:
 
 
 def _points_term(feature: TypedFeature) -> _Term:
-    def effect(column: str, text: str) -> Hashable:
-        return tuple(reader.bin_of(text) for reader in feature.readers if reader.column == column)
-
     def value(values: Values) -> int:
         return in_steps(feature.points_of(values))
 
-    return _Term(_columns_of(feature.readers), value, effect)
+    return _Term(feature.readers, value, lambda bins: tuple(bins.values()))
 
 
 def _demand_term(conditions: Sequence[TypedCondition], must_hold: bool) -> _Term:
-    def effect(column: str, text: str) -> Hashable:
-        tests = (each for each in conditions if each.reader.column == column)
-        return all(each.is_met({column: text}) for each in tests)
-
     def value(values: Values) -> int | None:
         return 0 if all(each.is_met(values) for each in conditions) == must_hold else None
 
-    return _Term(_columns_of([each.reader for each in conditions]), value, effect)
+    def effect(bins: Mapping[int, int]) -> bool:
+        return all(conditions[place].holds[bin_index] for place, bin_index in bins.items())
+
+    return _Term([each.reader for each in conditions], value, effect)
 
 
-def _columns_of(readers: Sequence[Reader]) -> list[str]:
-    return list(dict.fromkeys(reader.column for reader in readers))
-
-
-def _distinct_options(options: Options, terms: Sequence[_Term]) -> dict[str, list[Option]]:
+def _distinct_options(row: Row, terms: Sequence[_Term]) -> dict[str, list[Option]]:
     """The nearest option with each effect, for the columns in which a change has any."""
-    distinct = {}
-    for column, all_options in options.items():
-        effects = [partial(term.effect, column) for term in terms if column in term.columns]
+    distinct, columns_of_terms = {}, list(map(row.columns, terms))
+    for column, options in row.options.items():
+        affected = [term for term, columns in zip(terms, columns_of_terms) if column in columns]
         nearest: dict[Hashable, Option] = {}
-        for option in all_options:
-            nearest.setdefault(tuple(effect(option.text) for effect in effects), option)
+        for option in options:
+            effects = tuple(row.effect(term, column, option.text) for term in affected)
+            nearest.setdefault(effects, option)
         if len(nearest) > 1:
             distinct[column] = list(nearest.values())
     return distinct

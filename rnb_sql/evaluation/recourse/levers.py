@@ -1,7 +1,7 @@
 """The columns that recourse may change, and the values that it may ask for."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from itertools import pairwise
 from typing import NamedTuple
@@ -9,10 +9,14 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from rnb_sql.errors import RnbError
+from rnb_sql.evaluation.formulas import source_binnings
+from rnb_sql.evaluation.recourse.sweeps import Sweep
 from rnb_sql.evaluation.typed_card import Reader, as_typed, form_of
 from rnb_sql.scorecard.binning import MISSING_LABEL, Binning, included_end, just_above
 from rnb_sql.scorecard.card import Scorecard
-from rnb_sql.scorecard.rules import Condition
+from rnb_sql.scorecard.derived import as_raw
+from rnb_sql.scorecard.expression import Column, Constant, Operation, nodes
+from rnb_sql.scorecard.rules import Condition, Value
 from rnb_sql.scorecard.segments import SegmentedCard, all_features
 from rnb_sql.scorecard.values import (
     MISSING_WORDS,
@@ -31,6 +35,7 @@ MAX_LEVERS = 200
 FULL_DISTANCE = 1_000_000
 # To a category that has no order, or from a value that is missing or special
 UNORDERED_DISTANCE = FULL_DISTANCE // 2
+_YEAR = 365  # the spread of a date, if training did not record one
 _STEPS_IN_SPREAD = 50  # at least, for a number with decimals
 _EXTRA_PLACES = 2  # decimal places beyond those, if the cuts are written with them
 # Text that is no answer to give a person. "none" often is one.
@@ -54,6 +59,7 @@ class Lever(Struct, frozen=True):
     unordered: list[str]
     special: list[float]
     spread: float
+    sweep: Sweep | None  # for a number that derived columns are worked out from
 
     def position(self, text: str) -> float | None:
         """None for a value that is in no order, such as a missing one or a special code."""
@@ -62,29 +68,33 @@ class Lever(Struct, frozen=True):
         number = self.reader.number(text)
         return None if number in self.special else number
 
-    def options(self, present: str) -> list[Option]:
-        """To stay, and then the values in the allowed directions, the nearest first."""
+    def options(self, present: str, swept: Sequence[tuple[str, float]] = ()) -> list[Option]:
+        """To stay, and then the values in the allowed directions, the nearest first.
+
+        `swept` has more values with their positions, which are worth trying for this row only.
+        """
         start = self.position(present)
-        ordered = [*self.rising, *self.falling]
         options = []
         if start is not None:
-            above = [each for each in self.rising if each[1] > start and self.change != "down"]
-            below = [each for each in self.falling if each[1] < start and self.change != "up"]
+            rising, falling = [*self.rising, *swept], [*self.falling, *swept]
+            above = [each for each in rising if each[1] > start and self.change != "down"]
+            below = [each for each in falling if each[1] < start and self.change != "up"]
+            spread = self.sweep.size(start) if self.sweep else self.spread
             for text, position in (*above, *below):
-                share = abs(position - start) / self.spread
+                share = abs(position - start) / spread
                 options.append(Option(text, math.ceil(min(share, FULL_DISTANCE) * FULL_DISTANCE)))
         if self.change == "any":
-            others = self.unordered + ([text for text, _ in ordered] if start is None else [])
-            options += [Option(text, UNORDERED_DISTANCE) for text in others]
+            ordered = [text for text, _ in (*self.rising, *self.falling) if start is None]
+            options += [Option(text, UNORDERED_DISTANCE) for text in (*self.unordered, *ordered)]
         return [Option(present, 0), *sorted(options, key=lambda option: option.distance)]
 
 
 def levers_of(card: Scorecard) -> list[Lever]:
-    """One for each column that the model reads and the spec lets change, unless it is protected."""
+    """One for each raw column that the model reads and the spec lets change, unless protected."""
     spec = card.spec
     columns = [
         column
-        for column in needed_columns(card)
+        for column in as_raw(card.derived, needed_columns(card))
         if spec.for_column(column).change and column not in spec.protected
     ]
     if len(columns) > MAX_LEVERS:
@@ -122,7 +132,11 @@ class _Column:
             if condition.column == name
         ]
         by_rules = sorted(map(condition_binning, self.conditions), key=lambda each: not each.ranges)
-        self.binning: Binning = card.binnings().get(name) or by_rules[0]
+        self.as_source = source_binnings(card).get(name)
+        self.binning: Binning = card.binnings().get(name) or self.as_source or by_rules[0]
+        # The values that a rule or a derived column treats in a way of its own
+        named = [value for each in self.conditions for value in each.values]
+        self.named = [str(level_text(value)) for value in (*named, *_compared_with(card, name))]
         listed = card.spec.special if self.spec.special is None else self.spec.special
         self.special = {str(level_text(code)) for code in listed or ()}
         for binning in self.binnings:
@@ -139,7 +153,25 @@ class _Column:
         positions = [position for _, position in (*rising, *falling)]
         special = [code for code in map(parse_number, sorted(self.special)) if code is not None]
         reader, spread = Reader.of(self.binning), _spread(self.percentiles or positions)
-        return Lever(reader, str(self.spec.change), rising, falling, unordered, special, spread)
+        change = str(self.spec.change)
+        return Lever(reader, change, rising, falling, unordered, special, spread, self._sweep())
+
+    def _sweep(self) -> Sweep | None:
+        if not (self.as_source and self.binning.ranges):
+            return None
+        is_date, unit = self.binning.column_type == "date", self.binning.unit
+        return Sweep(
+            is_whole=self._is_whole,
+            is_date=is_date,
+            spread=_spread(self.percentiles) if self.percentiles else _YEAR if is_date else None,
+            has_negatives=min(self.percentiles, default=0) < 0,
+            decimal_mark=unit.decimal if unit else ".",
+        )
+
+    @property
+    def _is_whole(self) -> bool:
+        looks_whole = bool(self.percentiles) and all(each % 1 == 0 for each in self.percentiles)
+        return looks_whole or self.binning.column_type in ("integer", "date")
 
     def _range_ends(self) -> tuple[list[tuple[str, float]], list[tuple[str, float]]]:
         """The round values on either side of every cut, in a feature or in a rule."""
@@ -164,8 +196,7 @@ class _Column:
 
     def _step(self, cuts: set[float]) -> Decimal:
         """The smallest change worth asking for: 1, or a power of ten below that."""
-        is_whole = bool(self.percentiles) and all(each % 1 == 0 for each in self.percentiles)
-        if is_whole or self.binning.column_type in ("integer", "date") or not cuts:
+        if self._is_whole or not cuts:
             return Decimal(1)
         ends = sorted({cut if (end := included_end(cut)) is None else end for cut in cuts})
         gaps = [high - low for low, high in pairwise(ends)]
@@ -188,7 +219,7 @@ class _Column:
 
     def _categories(self) -> tuple[list[tuple[str, float]], list[str]]:
         """The values that have an order, with their positions, and the others."""
-        named = [str(level_text(value)) for each in self.conditions for value in each.values]
+        named = self.named
         known = [value for binning in self.binnings for value in binning.bin_of_value()]
         if form_of(self.binning) == "word":
             known, named = ["false", "true"], []
@@ -208,7 +239,8 @@ class _Column:
         by_effect: dict[object, str] = {}
         for value in values:
             if value not in positions:
-                effect = value if value in named else tuple(each.get(value) for each in bins)
+                is_apart = self.as_source or value in named
+                effect = value if is_apart else tuple(each.get(value) for each in bins)
                 by_effect.setdefault(effect, as_typed(self.binning, value))
         ordered = [(as_typed(self.binning, value), at) for value, at in positions.items()]
         return ordered, list(by_effect.values())
@@ -224,6 +256,17 @@ class _Column:
         answers = {value: parse_answer(value) for value in values}
         is_yes_or_no = set(answers.values()) == {True, False}
         return {value: float(bool(answer)) for value, answer in answers.items() if is_yes_or_no}
+
+
+def _compared_with(card: Scorecard, column: str) -> Iterator[Value]:
+    """The constants that the derived columns test the column for."""
+    for tree in card.used_derived.values():
+        for node in nodes(tree):
+            if isinstance(node, Operation) and node.name in ("=", "<>", "in"):
+                sides = node.arguments
+                if any(isinstance(side, Column) and side.name == column for side in sides):
+                    constants = (side.value for side in sides if isinstance(side, Constant))
+                    yield from (value for value in constants if value is not None and value != "")
 
 
 def _spread(positions: Sequence[float]) -> float:

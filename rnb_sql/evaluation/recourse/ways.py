@@ -1,15 +1,19 @@
 """Up to three smallest sets of changes that change a row's decision."""
 
-from collections.abc import Sequence, Sized
+import math
+from collections.abc import Iterator, Sequence, Sized
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from rnb_sql.errors import RnbError, listing
-from rnb_sql.evaluation.recourse.factors import Problem
+from rnb_sql.evaluation.formulas import Formulas, source_binnings
+from rnb_sql.evaluation.recourse.factors import Problem, Row
 from rnb_sql.evaluation.recourse.goals import goals_for
 from rnb_sql.evaluation.recourse.levers import Lever, levers_of
 from rnb_sql.evaluation.recourse.search import WAYS, OutOfWorkError, Work
+from rnb_sql.evaluation.recourse.sweeps import RUNGS, nearest_where, swept
 from rnb_sql.evaluation.typed_card import (
     UNSEEN,
     Reader,
@@ -26,7 +30,8 @@ from rnb_sql.scorecard.segments import SegmentedCard, cards_of
 
 NO_LEVERS = (
     'The spec lets none of the model\'s columns change. To allow one, write change = "up", "down" '
-    'or "any" under its [columns.NAME], and fit the model again.'
+    'or "any" under its [columns.NAME], and fit the model again. A derived column changes only '
+    "through the columns that it is worked out from."
 )
 NO_THRESHOLD = "The model has no threshold, so there is no decision to change."
 GAVE_UP = (
@@ -77,16 +82,27 @@ class Adviser:
 
     def __init__(self, card: Scorecard) -> None:
         self._threshold = require_decision(card)
-        self._binnings = card.binnings()
+        self._binnings = source_binnings(card) | card.binnings()
+        self._formulas = Formulas.of(card)
         self._levers = {lever.reader.column: lever for lever in levers_of(card)}
         self._goals = [goals_for(card, self._threshold, decision) for decision in (0, 1)]
         self._cards = [
-            (TypedCard.of(each, self._binnings), on_card)
+            (TypedCard.of(each, card.binnings()), on_card)
             for each, on_card in zip(cards_of(card), card_conditions(card))
         ]
 
+    @cached_property
+    def _derived_readers(self) -> list[Reader]:
+        readers = []
+        for card, on_card in self._cards:
+            conditions = [*on_card, *(each for rule in card.rules for each in rule.when)]
+            readers += [reader for feature in card.features for reader in feature.readers]
+            readers += [condition.reader for condition in conditions]
+        return [reader for reader in readers if reader.column in self._formulas.by_name]
+
     def result(self, values: Values) -> Result:
         """What the model makes of a row with these values."""
+        values = self._formulas.completed(values, self._formulas.by_name)
         for card, on_card in self._cards:
             if all(condition.is_met(values) for condition in on_card):
                 return card.result(values, self._threshold)
@@ -97,25 +113,80 @@ class Adviser:
         if not self._levers:
             return Recourse((), NO_LEVERS)
         wanted = 1 - self.result(present).decision
-        options = {name: lever.options(present[name]) for name, lever in self._levers.items()}
+        present = self._formulas.completed(present, self._formulas.by_name)
+        options = {
+            column: lever.options(present[column], list(self._swept(lever, present)))
+            for column, lever in self._levers.items()
+        }
+        row = Row(present, options, self._formulas)
         problems = [
-            Problem(card, goal, on_card, present, options)
+            Problem(card, goal, on_card, row)
             for card, on_card in self._cards
-            if all(each.is_met(present) or each.reader.column in options for each in on_card)
+            if all(each.is_met(present) or self._levers_in(each.reader) for each in on_card)
             for goal in self._goals[wanted]
         ]
         work = Work()
         ways = []
         for changes in _smallest([each for each in problems if each.is_possible], options, work):
             # The search rounds points to steps, so the scorer has the last word.
-            if (result := self.result(present | changes)).decision == wanted:
-                listed = self._listed(changes, present)
+            if self.result(present | changes).decision == wanted:
+                nearest = self._drawn_in(changes, present, wanted)
+                result, listed = self.result(present | nearest), self._listed(nearest, present)
                 ways.append(Way(listed, result.probability, result.score, result.rule))
         if not work.is_exhaustive:
             return Recourse(tuple(ways), GAVE_UP)
         if ways:
             return Recourse(tuple(ways), None)
         return Recourse((), no_way_text(list(self._levers)))
+
+    def _levers_in(self, reader: Reader) -> list[str]:
+        """The columns that may change, among those that the reader depends on."""
+        return [each for each in self._formulas.sources([reader.column]) if each in self._levers]
+
+    def _swept(self, lever: Lever, present: Values) -> Iterator[tuple[str, float]]:
+        """The values of a number at which a derived column would change its level."""
+        column, sweep = lever.reader.column, lever.sweep
+        if sweep is None or (start := lever.position(present[column])) is None:
+            return
+        readers = [each for each in self._derived_readers if column in self._levers_in(each)]
+        partners = max((len(self._levers_in(reader)) - 1 for reader in readers), default=0)
+
+        def effect(ticks: int) -> list[int]:
+            changed = present | {column: sweep.written(ticks, start)}
+            values = self._formulas.completed(changed, [reader.column for reader in readers])
+            return [reader.bin_of(values[reader.column]) for reader in readers]
+
+        # Where others can help, any rung may be enough. The more there are, the fewer each gets.
+        count = math.ceil(RUNGS / max(partners, 1))
+        for direction in (1, -1):
+            for ticks in swept(sweep.rungs(start, direction, count), effect, partners > 0):
+                text = sweep.written(ticks, start)
+                if (position := lever.position(text)) is not None:
+                    yield text, position
+
+    def _drawn_in(self, changes: Values, present: Values, wanted: int) -> Values:
+        """With each swept number moved back from its rung, as far as the decision allows."""
+        for column, lever in self._levers.items():
+            if column in changes:
+                changes = changes | {column: self._nearest(lever, present, changes, wanted)}
+        return changes
+
+    def _nearest(self, lever: Lever, present: Values, changes: Values, wanted: int) -> str:
+        column, sweep = lever.reader.column, lever.sweep
+        start, end = lever.position(present[column]), lever.position(changes[column])
+        if sweep is None or start is None or end is None:
+            return changes[column]
+
+        def is_enough(ticks: int) -> bool:
+            text = sweep.written(ticks, start)
+            changed = present | changes | {column: text}
+            return lever.position(text) is not None and self.result(changed).decision == wanted
+
+        direction = 1 if end > start else -1
+        near = direction * math.floor(direction * start * sweep.ticks_in_one(start))
+        far = direction * math.ceil(direction * end * sweep.ticks_in_one(start) - 1e-6)
+        ticks = nearest_where(near, far, is_enough)
+        return changes[column] if ticks == far else sweep.written(ticks, start)
 
     def _listed(self, changes: Values, present: Values) -> tuple[Change, ...]:
         return tuple(

@@ -24,12 +24,12 @@ function show() {
   if (model.recourse) showWays(values, result.decision, tryChanges);
 }
 
-// Another card has other fields and levels. What was typed stays, and so does the field that chooses the card.
+// Another card has other fields and levels. What was typed stays, and so do the fields that choose the card.
 function showCard(card) {
   if (card === shownCard) return;
   shownCard = card;
-  const kept = fields.slice(0, 1);
-  for (const { node } of fields.slice(1)) node.remove();
+  const kept = fields.slice(0, sourcesOf([model.segment]).length);
+  for (const { node } of fields.slice(kept.length)) node.remove();
   const added = card.columns.map((column, index) => makeField(column, index, values)).slice(kept.length);
   fields = [...kept, ...added];
   byId("sums").before(...added.map((field) => field.node));

@@ -7,7 +7,8 @@ import msgspec
 from rnb_sql.errors import RnbError
 from rnb_sql.evaluation.decision_names import decision_names
 from rnb_sql.evaluation.explain import row_values as row_values
-from rnb_sql.evaluation.recourse import goals, levers, search, ways
+from rnb_sql.evaluation.formulas import Formulas
+from rnb_sql.evaluation.recourse import factors, goals, levers, search, sweeps, ways
 from rnb_sql.evaluation.typed_card import UNSEEN, Reader, TypedRule
 from rnb_sql.evaluation.typed_card import Values as Values
 from rnb_sql.report.figures import WATERFALL_STEPS
@@ -16,19 +17,21 @@ from rnb_sql.report.text.results import evidence_words, multiplies, period_label
 from rnb_sql.report.web.calculator_form import commonest_values, fields_of
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.classes import ClassesCard
+from rnb_sql.scorecard.derived import as_raw
 from rnb_sql.scorecard.points_text import points_text
 from rnb_sql.scorecard.segments import SegmentedCard, cards_of
 from rnb_sql.scorecard.values import FALSE_WORDS, MISSING_WORDS, TRUE_WORDS, code_pattern
 from rnb_sql.scoring.reasons import REASONS, material_steps, possible_reasons, steps_per_point
 
 _PARTS = (
-    *("predictions", "typing", "wording", "fields", "evidence", "result"),
-    *("search", "factors", "ways", "advice"),
+    *("formulas", "predictions", "typing", "wording", "fields", "evidence", "result"),
+    *("search", "factors", "sweeps", "ways", "advice"),
 )
 # They run as one module, in this order.
 CALCULATOR_SCRIPTS = (
     "calculator_parts/model.js",
     "scorer.js",
+    "derived.js",
     *(f"calculator_parts/{part}.js" for part in _PARTS),
     "calculator.js",
 )
@@ -47,6 +50,7 @@ def calculator_data(
         "digit_code": code_pattern(),
         "unseen": UNSEEN,
         "spellings": {"true": TRUE_WORDS, "false": FALSE_WORDS, "missing": MISSING_WORDS},
+        "formulas": list(Formulas.of(card).by_name.values()),
         # From the score to the prediction
         "kind": card.outcome.kind,
         "scale": card.scale,
@@ -76,7 +80,7 @@ def calculator_data(
 
 
 def _cards(card: Scorecard, start: Values | None) -> list[dict[str, Any]]:
-    """With segments, each card's first field is that of the column that chooses among them."""
+    """With segments, each card's first fields are those that choose among them."""
     tests = [condition for rule in card.overrides for condition in rule.when]
     if isinstance(card, ClassesCard):
         fields = fields_of(card.first, tests, start or commonest_values(card.first))
@@ -87,11 +91,12 @@ def _cards(card: Scorecard, start: Values | None) -> list[dict[str, Any]]:
 
     if start is None:
         start = _commonest_in_segments(card)
-    chooser = fields_of(card.mix, tests, start)[0]
+    choosing = as_raw(card.derived, [card.segmentation.binning.column])
+    choosers = [field for field in fields_of(card.mix, tests, start) if field.name in choosing]
     cards = []
     for (name, own), conditions in zip(card.cards.items(), ways.card_conditions(card)):
-        others = [field for field in fields_of(own, tests, start) if field.name != chooser.name]
-        place = {"segment": name, "columns": [chooser, *others], "conditions": conditions}
+        others = [field for field in fields_of(own, tests, start) if field.name not in choosing]
+        place = {"segment": name, "columns": [*choosers, *others], "conditions": conditions}
         cards.append(_card([own]) | place)
     return cards
 
@@ -146,6 +151,9 @@ def _recourse(card: Scorecard, threshold: float | None) -> dict[str, Any]:
         "steps_per_point": goals.STEPS_PER_POINT,
         "full_distance": levers.FULL_DISTANCE,
         "unordered_distance": levers.UNORDERED_DISTANCE,
+        "formula_cost": factors.FORMULA_COST,
+        "rungs": sweeps.RUNGS,
+        "max_ratio": sweeps.MAX_RATIO,
         "ways": search.WAYS,
         "max_work": search.MAX_WORK,
         "max_partial_ways": search.MAX_PARTIAL_WAYS,

@@ -6,11 +6,13 @@ from itertools import pairwise
 
 from msgspec import Struct
 
+from rnb_sql.evaluation.formulas import source_binnings
 from rnb_sql.evaluation.recourse.levers import training_percentiles
 from rnb_sql.evaluation.typed_card import Reader, Values, as_typed, form_of
 from rnb_sql.report.figures import natural_order
 from rnb_sql.scorecard.binning import Binning
 from rnb_sql.scorecard.card import Scorecard
+from rnb_sql.scorecard.derived import as_raw
 from rnb_sql.scorecard.rules import Condition
 from rnb_sql.scorecard.values import day, level_text, number_text
 from rnb_sql.scoring.columns import needed_columns
@@ -35,34 +37,39 @@ class Field(Struct, frozen=True):
     choices: list[tuple[str, str]]  # labels, each with its value
     has_rare_values: bool
     usual: Usual | None
+    is_typed: bool = False  # if a derived column may tell apart values that are in no list
 
 
 def fields_of(card: Scorecard, conditions: list[Condition], start: Values) -> list[Field]:
     """For a single card: the exposure, and then the columns of the strongest features."""
-    binnings, percentiles = card.binnings(), training_percentiles(card)
+    sources, percentiles = source_binnings(card), training_percentiles(card)
+    binnings = sources | card.binnings()
     strength = {
-        binning.column: abs(feature.standardized_weight)
+        column: abs(feature.standardized_weight)
         for feature in reversed(card.features)
-        for binning in feature.binnings
+        for column in as_raw(card.derived, [binning.column for binning in feature.binnings])
     }
     with_rare_values = {
         feature.binnings[0].column for feature in card.features if feature.rare_rows
     }
     fields: list[Field] = []
-    for column in sorted(needed_columns(card), key=lambda column: -strength.get(column, -1)):
+    columns = as_raw(card.derived, needed_columns(card))
+    for column in sorted(columns, key=lambda column: -strength.get(column, -1)):
         if column == card.spec.exposure:
             reader = Reader.of(Binning(column, "number", ()))
             fields.insert(0, Field(column, start.get(column, "1"), reader, [], False, None))
             continue
         binning = binnings.get(column)
         limits = [limit for each in conditions if each.column == column for limit in each.limits]
+        has_levels = column in card.binnings() or bool(binning and binning.groups)
         field = Field(
             name=column,
             start=start.get(column, ""),
             reader=Reader.of(binning) if binning else None,
-            choices=_choices(binning, conditions) if binning else [],
+            choices=_choices(binning, conditions) if binning and has_levels else [],
             has_rare_values=column in with_rare_values,
             usual=_usual(binning, percentiles.get(column, ()), limits),
+            is_typed=column in sources and sources[column].column_type != "boolean",
         )
         fields.append(field)
     return fields

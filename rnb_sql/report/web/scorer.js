@@ -3,7 +3,7 @@
 
 const NUMBER = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/;
 const INFINITY = /^[+-]?inf(inity)?$/;
-const DATE = /^\d{4}-\d\d-\d\d$/;
+const DATE = /^\d{4}-\d\d-\d\d( \d\d:\d\d(:\d\d)?)?$/;
 const DIGIT_CODE = new RegExp(model.digit_code);
 const DAY = 86400000;
 const MISSING = Symbol("missing");
@@ -25,9 +25,10 @@ function readText(text, { form, unit }) {
 }
 
 function readDate(word) {
-  const time = DATE.test(word) ? Date.parse(word) : NaN;
+  const moment = word.replace(" ", "T");
+  const time = DATE.test(word) ? Date.parse(moment === word ? word : `${moment}Z`) : NaN;
   // Date.parse would take 31 February as a day in March.
-  return !Number.isNaN(time) && new Date(time).toISOString().startsWith(word) ? time / DAY : UNREADABLE;
+  return !Number.isNaN(time) && new Date(time).toISOString().startsWith(moment) ? time / DAY : UNREADABLE;
 }
 
 function readNumber(digits) {
@@ -56,7 +57,7 @@ function binOf(reader, text) {
   return listedBin(reader, value, text) ?? reader.bounds?.filter((bound) => value >= bound).length ?? unseen;
 }
 
-const binIn = (reader, values) => binOf(reader, values.get(reader.column));
+const binIn = (reader, values) => binOf(reader, textIn(values, reader.column));
 const crossedBin = (readers, values) => readers.reduce((sum, reader) => sum * reader.bins + binIn(reader, values), 0);
 const isMet = ({ reader, holds }, values) => holds[binIn(reader, values)];
 const cardOf = (values) => model.cards.find((card) => card.conditions.every((each) => isMet(each, values)));

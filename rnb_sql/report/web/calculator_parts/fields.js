@@ -4,11 +4,11 @@ const LONGEST_LIST = 60; // a category with more values is typed, with suggestio
 
 // The field keeps its column's text in `values`.
 function makeField(column, index, values) {
-  const { name, reader, choices, start, has_rare_values } = column;
+  const { name, reader, choices, start, has_rare_values, is_typed } = column;
   const isExposure = name === model.exposure;
   const otherLabel = has_rare_values ? "(other)" : "(unseen)";
   const isRanged = Boolean(reader?.bounds) && choices.length > 0;
-  const isListed = isRanged || (reader !== null && !reader.bounds && choices.length <= LONGEST_LIST);
+  const isListed = isRanged || (reader !== null && !reader.bounds && !is_typed && choices.length <= LONGEST_LIST);
   const listed = [...choices, ["(missing)", ""]];
   const list = element("select", {}, ...(isListed ? listed : []).map(([label]) => new Option(label)));
   list.append(Object.assign(new Option(otherLabel), { disabled: isRanged }));
