@@ -24,6 +24,7 @@ from benchmarks.peers import features_of, fit_peer
 from benchmarks.postgres import postgres
 from benchmarks.tables import write_table
 from benchmarks.timing import RACE_COLUMNS, RNB, heading, outlasts, process, race, row, seconds
+from benchmarks.words import words
 
 _PATIENCE = 12  # times our own time
 
@@ -246,6 +247,7 @@ PARTS = {
         measuring,
         exploring,
         outcomes,
+        words,
         postgres,
     )
 }

@@ -17,6 +17,7 @@ from rnb_sql.report.text.model import summary_text
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.segments import require_single_card
 from rnb_sql.scorecard.values import parse_number
+from rnb_sql.scorecard.words import refuse_words
 
 _SPEC_KEYS = ("target", "positive", "id", "weight", "frequency")
 _SCALE_KEYS = ("points_to_double", "base_score", "base_odds")
@@ -25,6 +26,7 @@ _SCALE_KEYS = ("points_to_double", "base_score", "base_odds")
 def write_card(card: Scorecard, path: StrPath, format: str | None) -> None:
     """The file is written whole or not at all."""
     require_single_card(card, "A card file")
+    refuse_words(card.vocabularies(), "A card file")
     content = card_bytes(card, card_format(path, format), summary_text(card).splitlines())
     with replacing(path) as draft:
         draft.write_bytes(content)

@@ -58,8 +58,9 @@ def fit_model(
 
 
 def settled_types(spec: Spec) -> dict[str, ColumnType]:
-    """The columns that the spec says are numbers."""
-    return {name: "number" for name, column in spec.columns.items() if column.kind == "number"}
+    """The columns that the spec says are numbers, or words, which may look like numbers."""
+    types: dict[str | None, ColumnType] = {"number": "number", "words": "text"}
+    return {name: types[each.kind] for name, each in spec.columns.items() if each.kind in types}
 
 
 def parsed_derived(spec: Spec) -> dict[str, Expression]:

@@ -22,6 +22,7 @@ from rnb_sql.scorecard.binning import Binning
 from rnb_sql.scorecard.card import Scale, Scorecard
 from rnb_sql.scorecard.spec import ColumnSpec
 from rnb_sql.scorecard.values import NUMERIC, parse_number
+from rnb_sql.scorecard.words import refuse_words
 from rnb_sql.sql.dialect import Sql
 
 RIVAL_SCALE = Scale(factor=100.0, offset=0.0, whole_points=False)
@@ -42,6 +43,7 @@ class Fetched:
     @classmethod
     def of(cls, split: Split, card: Scorecard, grouping: Grouping) -> "Fetched":
         """The columns that `card` reads, so that no method gets a key or a leak that it lacks."""
+        refuse_words(card.spec.word_columns, "A scikit-learn method")
         binnings = list(card.binnings().values())
         is_number = [_is_number(binning, card) for binning in binnings]
         training, test = (_fetch(rows, grouping, binnings) for rows in (split.training, split.test))

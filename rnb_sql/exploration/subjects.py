@@ -29,6 +29,7 @@ from rnb_sql.scorecard import limits
 from rnb_sql.scorecard.binning import MISSING_LABEL, Binning
 from rnb_sql.scorecard.spec import MIN_PEOPLE, Spec
 from rnb_sql.scorecard.values import NUMERIC
+from rnb_sql.scorecard.words import refuse_words
 
 RARE_LABEL = "(rare values)"
 _PRESENT_LABEL = "(any value)"
@@ -73,6 +74,8 @@ class Survey:
     ) -> "Survey":
         """Of every column that a fit with this spec would judge."""
         spec = in_table_terms(spec, table)
+        # Counted on the rows that its words were learned from, even noise would look strong.
+        refuse_words(spec.word_columns, "Exploring")
         rows, skipped = label(table, spec)
         period = Period.for_table(rows.table, period_column, every)
         problem = prepare(rows, spec, skipped)

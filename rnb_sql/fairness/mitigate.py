@@ -26,6 +26,7 @@ from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.history import Groups, Remedies
 from rnb_sql.scorecard.segments import require_single_card
 from rnb_sql.scorecard.spec import Spec, read_spec
+from rnb_sql.scorecard.words import refuse_words
 
 
 def mitigate(
@@ -38,6 +39,7 @@ def mitigate(
 ) -> tuple[Scorecard, Mitigation]:
     """The new model keeps the card's base rate and its earlier mitigations."""
     require_single_card(card, "Mitigation")
+    refuse_words(card.vocabularies(), "Mitigation")
     if card.training.history.inference:
         raise RnbError(
             "A model with inferred outcomes cannot be mitigated, since its gaps would rest on "

@@ -35,7 +35,8 @@ def of_amounts(sample: Sample, amounts: Floats, exposures: Floats | None, rows: 
     # stratum stands for those that were not drawn, as if it had their exposure too.
     has_zeros = rows.outcome.distribution in ("poisson", "tweedie")
     expansion = sample.expansion[1 if has_zeros else np.bincount(sample.strata).argmax()]
-    exposures = exposures / units.exposure * sample.expansion[sample.strata] / expansion
+    row_exposures = exposures / units.exposure
+    exposures = row_exposures * sample.expansion[sample.strata] / expansion
     sample = replace(
         sample,
         y=rates / units.rate,
@@ -43,6 +44,7 @@ def of_amounts(sample: Sample, amounts: Floats, exposures: Floats | None, rows: 
         observations=sample.observations * exposures,
         expansion=np.full(2, expansion),
         exposures=exposures,
+        row_exposures=row_exposures,
         units=units,
     )
     sample = with_dispersion(sample, sample.overall_mean)

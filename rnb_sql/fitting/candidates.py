@@ -20,12 +20,14 @@ from rnb_sql.fitting.screening.sentinels import sentinels
 from rnb_sql.fitting.screening.strength import leak_of_other_outcome
 from rnb_sql.fitting.screening.text_numbers import StrayText, read_numbers, words_among_numbers
 from rnb_sql.fitting.terms import Term, choice_for, independent_tally
+from rnb_sql.fitting.words.counting import as_words
 from rnb_sql.scorecard import limits
 from rnb_sql.scorecard.spec import MIN_PEOPLE, ColumnSpec, Spec
 from rnb_sql.scorecard.values import NUMERIC
+from rnb_sql.scorecard.words import A_LIST
 
 _MANY_COPIES = 0.2  # of the rows
-_UNSUITABLE_TYPES = {"date": dates.A_DATE, "other": "nested or binary"}
+_UNSUITABLE_TYPES = {"date": dates.A_DATE, "other": A_LIST}
 
 
 def candidate_names(table: Table, decisions: Decisions) -> list[str]:
@@ -252,7 +254,7 @@ class Candidates:
     def _without_identifiers(self, columns: Sequence[Column]) -> list[Column]:
         objections = {
             column.name: names.personal(column, self._present(column))
-            or self._key_objection(column)
+            or as_words(column, self._key_objection(column))
             for column in columns
         }
         for whole in [column for column in columns if objections[column.name] == names.NAMES]:
@@ -273,7 +275,7 @@ class Candidates:
     def _with_kind(self, column: Column) -> Column:
         """Decide whether it is a category and, for a number, which of its values are special
         codes."""
-        if column.column_type == "date":
+        if column.column_type == "date" or column.words:
             return column
         kind, choice = self._kind(column), choice_for(column, self.spec)
         if not column.tally.is_numeric or kind == "category" or (self.spec.plain and kind is None):
@@ -338,7 +340,7 @@ class Candidates:
         objection = leaks.leak(tally, likeness) if tally.family is BINOMIAL else None
         objection = objection or leak_of_other_outcome(column, is_category, self.sample, likeness)
         if is_category and not self.spec.plain:
-            objection = objection or redundancy.scattered(column, tally)
+            objection = objection or as_words(column, redundancy.scattered(column, tally))
         return self.decisions.allows(name, objection)
 
     def _note_spellings(self, column: Column) -> None:

@@ -22,9 +22,24 @@ from rnb_sql.scorecard.values import (
     level_text,
     parse_number,
 )
+from rnb_sql.scorecard.words import Vocabulary
 from rnb_sql.scoring.comparison_types import comparison_type, read_as
 from rnb_sql.sql.dialect import Sql
 from rnb_sql.sql.expressions import case
+
+
+@dataclass(frozen=True)
+class LearnedWords:
+    """What turned a column of words into the word scores of held-out rows."""
+
+    vocabulary: Vocabulary
+    column_type: ColumnType  # of the table's column
+    totals: Floats  # each sampled person's word score under the vocabulary, or NaN
+
+    def bins(self, binning: Binning) -> Ints:
+        """Where SQL counts each of them."""
+        in_range = np.searchsorted(binning.bounds, self.totals, side="right")
+        return np.where(np.isnan(self.totals), binning.missing_bin, in_range)
 
 
 @dataclass(frozen=True)
@@ -40,6 +55,7 @@ class Column:
     min_people: int = 1  # who must hold a value for it to be written out
     # Of a time to event: the row weight of all periods at risk at each entry, if that is known
     at_risk: Floats | None = None
+    words: LearnedWords | None = None
 
     @property
     def listed(self) -> NDArray[np.bool_]:

@@ -46,6 +46,7 @@ from rnb_sql.fitting.weights import (
     with_final_dispersion,
     with_residual_dispersion,
 )
+from rnb_sql.fitting.words.scores import lists_as_text, with_word_scores
 from rnb_sql.messages import progress
 from rnb_sql.options import option
 from rnb_sql.scorecard import limits
@@ -114,6 +115,9 @@ def prepare(rows: Labelled, spec: Spec, skipped: int = 0, kept: Sequence[str] = 
     if sample.ids is None and (key := candidates.repeated_key()):
         rows, sample = replace(rows, id=key), sampler.redraw(key)
         candidates = Candidates(rows, sample, decisions)
+    if spec.word_columns:
+        sample = with_word_scores(sample, sizes, decisions)
+        candidates = Candidates(rows, sample, decisions)
 
     progress.info("Choosing the levels")
     screened = candidates.screened()
@@ -148,7 +152,8 @@ def prepare_on_bins(
     """
     decisions = Decisions(spec, kept)
     sizes = class_totals(rows, spec)
-    sample = in_risk_sets(_sampler(rows, sizes, spec, kept).draw(rows.id), sizes, spec.plain)
+    sample = with_word_scores(_sampler(rows, sizes, spec, kept).draw(rows.id), sizes, decisions)
+    sample = in_risk_sets(sample, sizes, spec.plain)
     terms = terms_on_own_bins(card, features, rows, sample, decisions, offsets)
     terms += baseline_terms(rows, sample)
     sample = with_residual_dispersion(terms, sample, spec)
@@ -293,7 +298,8 @@ def _sampler(rows: Labelled, sizes: Totals, spec: Spec, names: Sequence[str]) ->
     proxies."""
     progress.info("Sampling %s rows", f"{sum(sizes.rows):,}")
     protected = [name for name in spec.protected if rows.table.find(name) and name not in names]
-    return Sampler(rows, sizes, [*names, *protected], spec.plain)
+    texts = lists_as_text(rows.table, spec, names)
+    return Sampler(rows, sizes, [*names, *protected], spec.plain, texts)
 
 
 def _binned(columns: dict[str, Column], candidates: Candidates) -> list[Term]:

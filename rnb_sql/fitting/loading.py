@@ -13,6 +13,7 @@ from rnb_sql.lazy import LazyModule
 linalg = LazyModule("scipy.linalg")
 optimize = LazyModule("scipy.optimize")
 sparse = LazyModule("scipy.sparse")
+sparse_linalg = LazyModule("scipy.sparse.linalg")
 special = LazyModule("scipy.special")
 glm = LazyModule("statsmodels.genmod.generalized_linear_model")
 glm_families = LazyModule("statsmodels.genmod.families")

@@ -77,6 +77,9 @@ class _OwnBins:
     def single(self, feature: Feature) -> Term:
         (earlier,), sample, spec = feature.binnings, self.candidates.sample, self.candidates.spec
         column = self.columns[earlier.column]
+        if column.words:
+            notes.warning("Learned the words of %s again, and so its ranges too.", column.name)
+            return self.candidates.without_proxies(binned_term(column, False, sample, spec, 0))
         is_estimated = earlier.cuts is None and column.listed.sum() > MANY_VALUES and not spec.plain
         if (
             is_estimated

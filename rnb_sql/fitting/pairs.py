@@ -135,6 +135,8 @@ def check_paired_sections(spec: Spec) -> None:
 
 def _objection(term: Term) -> str | None:
     """Why the column cannot be in a pair."""
+    if term.binnings[0].words:
+        return f"{term.name} is a column of words"
     if term.trend != "free":
         return f'a pair could undo the direction of {term.name}, so give it direction = "free"'
     if term.grouping:

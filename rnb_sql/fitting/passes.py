@@ -1,13 +1,16 @@
 """The aggregate queries over all rows: the counts, and the residuals of a model."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from rnb_sql.data.outcome import Labelled, Totals
+from rnb_sql.engines.duck import DuckEngine
+from rnb_sql.engines.engine import Row
 from rnb_sql.fitting.binning.tally import Floats
 from rnb_sql.fitting.counts import Packing
 from rnb_sql.fitting.design import Intercept
@@ -16,6 +19,7 @@ from rnb_sql.fitting.outcome_sums import amounts_to_sum, family_sums, in_observa
 from rnb_sql.fitting.sample import Sample, changed
 from rnb_sql.fitting.scans import ScanBudget
 from rnb_sql.fitting.terms import Term
+from rnb_sql.fitting.words.moves import moved_rows
 from rnb_sql.sql.dialect import Sql
 from rnb_sql.sql.expressions import chunks, pick, total
 from rnb_sql.sql.templates import render, subquery
@@ -70,6 +74,7 @@ class Passes:
     packing: Packing
     coded: Sql
     budget: ScanBudget
+    moves: pa.Table | None = None  # coded rows whose sums are added, as words/moves.py explains
 
     def counts(self) -> list[Floats]:
         """For each term, the family's sums in each bin."""
@@ -136,21 +141,28 @@ class Passes:
             population_shift = predictor.population_intercept - float(predictor.intercept)
         outcomes = [Sql("y")] if self.rows.periods_at_risk else amounts_to_sum(self.rows)
         self.budget.spend()
-        cells = self.rows.table.rows(
-            "fit/fit_sums",
-            coded=self._at_risk(),
-            codes=len(self.packing.packs),
-            rows=self.rows,
-            family=self.family,
-            wanted=wanted,
-            outcomes=outcomes,
-            predictors=self._linear_predictors(predictor) if predictor else [],
-            largest_log_mean=LARGEST_LOG_MEAN,
-            positive_factor=float(self.observation_weight[0] / self.observation_weight[1]),
-            population_shift=population_shift,
-        )
+
+        def cells_of(passes: "Passes") -> list[Row]:
+            return passes.rows.table.rows(
+                "fit/fit_sums",
+                coded=passes._at_risk(),
+                codes=len(passes.packing.packs),
+                rows=passes.rows,
+                family=passes.family,
+                wanted=wanted,
+                outcomes=outcomes,
+                predictors=passes._linear_predictors(predictor) if predictor else [],
+                largest_log_mean=LARGEST_LOG_MEAN,
+                positive_factor=float(passes.observation_weight[0] / passes.observation_weight[1]),
+                population_shift=population_shift,
+            )
+
+        cells = cells_of(self)
         if not cells:
             raise changed(self.rows)
+        if self.moves is not None:
+            with self._over_moves() as moves:
+                cells = [*cells, *cells_of(moves)]
         names, widths = (
             ["rows", *wanted],
             {"outcomes": len(outcomes), "residuals": self.family.freedom},
@@ -158,6 +170,14 @@ class Passes:
         ends = np.cumsum([widths.get(name, 1) for name in names])
         by_term = [np.split(sums.T, ends[:-1]) for sums in self.packing.by_bin(cells)]
         return {name: [parts[place] for parts in by_term] for place, name in enumerate(names)}
+
+    @contextmanager
+    def _over_moves(self) -> Iterator["Passes"]:
+        """The same passes over the `moves`, in our own DuckDB."""
+        with closing(DuckEngine.open()) as local:
+            coded = local.register(self.moves)
+            table = replace(self.rows.table, engine=local, dialect=local.dialect)
+            yield replace(self, rows=replace(self.rows, table=table, weight=Sql("w")), coded=coded)
 
     def _at_risk(self) -> Sql:
         """The coded rows, or their risk sets, which have the period as a last code."""
@@ -207,6 +227,7 @@ def passes_over(
     carried = {"y": rows.y, "w": rows.weight, "e": rows.exposure or rows.periods_at_risk}
     extra = [(expression, alias) for alias, expression in carried.items() if expression]
     query = packing.coded_query(rows.table, extra, likely)
+    moves = moved_rows(features, packing.packs, sample)
     if rows.periods_at_risk:  # the baseline is the last term, with a code of its own
         packing = Packing([term.binnings for term in terms], [*packing.packs, [len(features)]])
     passes = Passes(
@@ -217,6 +238,7 @@ def passes_over(
         packing,
         subquery(query),
         sample.budget,
+        moves,
     )
     if not repeatedly:
         yield passes

@@ -37,7 +37,7 @@ def count_values(
     wanted = [
         column
         for column in columns
-        if not column.complete
+        if not (column.complete or column.words)
         and (column.name in categories or len(column.tally.values) <= _FEW_NUMBERS)
     ]
     counted = {}

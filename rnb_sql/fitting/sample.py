@@ -60,6 +60,7 @@ class Sample:
     design_effects: dict[bytes, float] = field(default_factory=dict)  # those worked out so far
     # What multiplies each row's observations without adding noise, as a longer exposure does
     exposures: Floats | float = 1.0
+    row_exposures: Floats | float = 1.0  # each row's own, in the `units`
     units: Units = field(default_factory=Units)
     periods_at_risk: Ints | None = None  # of a time to event, while each person has one row
     risk_sets: RiskSets | None = None  # once each has a row for every period

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cached_property
@@ -36,9 +36,17 @@ _OUTCOME, _WEIGHT, _ID, _FIRST_VALUE = range(4)  # places among the columns that
 class Sampler:
     """Draws a sample of the rows, in at most `MAX_DRAWS` scans however often it is asked."""
 
-    def __init__(self, rows: Labelled, totals: Totals, names: Sequence[str], plain: bool) -> None:
+    def __init__(
+        self,
+        rows: Labelled,
+        totals: Totals,
+        names: Sequence[str],
+        plain: bool,
+        texts: Mapping[str, Sql] | None = None,
+    ) -> None:
         """With `plain`, the counts keep the classes in the population's proportions, as a weighted
-        regression does."""
+        regression does. `texts` has the SQL for any columns that are read in their own way."""
+        self._texts = texts or {}
         self._rows, self._totals, self._names, self._plain = rows, totals, names, plain
         cells = len(names) * max(len(rows.outcome.classes) // 2, 1)
         self._size = max(_MIN_ROWS, min(MAX_ROWS, _MAX_CELLS // cells))
@@ -140,7 +148,7 @@ class Sampler:
             ]
         values = [
             id_value(rows.table, id) if id else 0,
-            *(value_sql(rows.table, name) for name in self._names),
+            *(self._texts.get(name) or value_sql(rows.table, name) for name in self._names),
             *self._extras.values(),
         ]
         self._draws += 1

@@ -89,6 +89,8 @@ def _finding(feature: Feature) -> Finding | None:
 
 
 def _filled(feature: Feature, card: Scorecard, parent: Feature, earlier: Scorecard) -> Feature:
+    if feature.binnings[0].words:  # its ranges are new
+        return feature
     matched = np.ix_(*map(earlier_bins, feature.binnings, parent.binnings))
     now = _Grid.of(feature, card)
     before = _Grid(*(part[matched] for part in _Grid.of(parent, earlier)))

@@ -19,6 +19,7 @@ from rnb_sql.fitting.family import BINOMIAL, Family
 from rnb_sql.fitting.grouping import Grouping, grouping_of
 from rnb_sql.fitting.sample import Sample
 from rnb_sql.fitting.sample_size import design_effect, id_correlation
+from rnb_sql.fitting.words.choices import as_number
 from rnb_sql.scorecard.binning import MANY_VALUES, Binning
 from rnb_sql.scorecard.card import Feature, bin_count
 from rnb_sql.scorecard.spec import Spec
@@ -61,6 +62,8 @@ class Term:
 
 def choice_for(column: Column, spec: Spec) -> Choice:
     column_spec = spec.for_column(column.name)
+    if column.words:
+        column_spec = as_number(column_spec, spec, column.tally)
     return Choice(
         column.name,
         column.column_type,
@@ -83,6 +86,8 @@ def binned_term(
         binning = category_binning(choice, tally, column.listed)
     else:
         binning = replace(number_binning(choice, tally, smooth_cells), unit=column.unit)
+    if learned := column.words:
+        binning = replace(binning, words=learned.vocabulary, column_type=learned.column_type)
     return term_of(column, binning, sample, spec)
 
 

@@ -21,6 +21,7 @@ from rnb_sql.scorecard.values import (
     parse_boolean,
     parse_code,
 )
+from rnb_sql.scorecard.words import Vocabulary
 
 MISSING_LABEL = "(missing)"
 UNSEEN_LABEL = "(unseen)"
@@ -47,6 +48,8 @@ class Binning(Record, frozen=True, rename={"column_type": "stored"}):
     exact_cuts: bool = False
     # How many of the first groups hold values that a spec put in order. They are in that order.
     ordered_groups: int = 0
+    # Of a column of words, whose cuts are of a text's word score
+    words: Vocabulary | None = None
 
     def __post_init__(self) -> None:
         require(all(map(math.isfinite, self.cuts or ())), "cuts must be finite")
@@ -59,6 +62,10 @@ class Binning(Record, frozen=True, rename={"column_type": "stored"}):
             "missing joins a group that does not exist",
         )
         require(0 <= self.ordered_groups <= len(self.groups), "an ordered group does not exist")
+        require(
+            self.words is None or (self.cuts is not None and not self.groups and not self.unit),
+            "words have only cuts",
+        )
 
     @property
     def exported_type(self) -> ColumnType:
@@ -213,7 +220,8 @@ class Binning(Record, frozen=True, rename={"column_type": "stored"}):
             return ["any value"] * self.ranges
         ends, starts = zip(*map(self._sides_of, self.cuts))
         between = [f"{low.removeprefix('>= ')} to {high}" for low, high in zip(starts, ends[1:])]
-        return [ends[0], *between, starts[-1]]
+        labels = [ends[0], *between, starts[-1]]
+        return [f"word score {label}" for label in labels] if self.words else labels
 
     def _sides_of(self, cut: float) -> tuple[str, str]:
         """In words, the values below a cut and the rest."""

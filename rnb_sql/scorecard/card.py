@@ -19,6 +19,7 @@ from rnb_sql.scorecard.record import Record, require
 from rnb_sql.scorecard.rules import Rule
 from rnb_sql.scorecard.spec import OutcomeKind, Probability, ScaleSpec, Spec
 from rnb_sql.scorecard.values import number_text
+from rnb_sql.scorecard.words import Vocabulary
 
 T = TypeVar("T")
 Count = Annotated[float, Meta(ge=0)]  # a sum of row weights
@@ -113,6 +114,10 @@ class Feature(Record, frozen=True):
     def __post_init__(self) -> None:
         require(
             len(self.levels) == len(level_bins(self.binnings)), "the levels do not match the bins"
+        )
+        require(
+            len(self.binnings) == 1 or not any(each.words for each in self.binnings),
+            "words cannot be in a pair",
         )
 
     @property
@@ -236,6 +241,7 @@ FindingKind = Literal[
     "sparse_levels",
     "suspect",
     "copied_rows",
+    "words_as_codes",
     "no_points",
 ]
 
@@ -454,6 +460,10 @@ class Scorecard(Record, frozen=True):
     def with_history(self, history: History) -> "Scorecard":
         """With this history in place of its own."""
         return replace(self, training=replace(self.training, history=history))
+
+    def vocabularies(self) -> dict[str, Vocabulary]:
+        """For each column of words, the scores of its words."""
+        return {name: each.words for name, each in self.binnings().items() if each.words}
 
     def binnings(self) -> dict[str, Binning]:
         """For each column that is read, its own binning, or else its binning in a pair."""

@@ -186,9 +186,11 @@ def _feature(card: Scorecard, feature: Feature) -> dict[str, Any]:
         "rare_rows",
         "unseen_points",
     )
+    words = feature.binnings[0].words
     return {
         **{figure: getattr(feature, figure) for figure in figures},
         "information_value": information_value(card, feature),
+        **({"words": words.by_strength()} if words else {}),
         "reversed": feature.standardized_weight < 0,
         "levels": [_level(card, *each) for each in zip(feature.labels(), feature.levels)],
     }
@@ -207,6 +209,8 @@ def _level(card: Scorecard, label: str, level: Level) -> dict[str, Any]:
 def _pinned(card: Scorecard, binning: Binning) -> ColumnSpec:
     """Listing a column asks for it, so what the fit held back unasked is written out too."""
     given = card.spec.for_column(binning.column)
+    if binning.words:  # its scores are estimates, and so its cuts mean nothing to another fit
+        return replace(given, screened=None)
     feature = next(feature for feature in card.features if binning in feature.binnings)
     held_back = replace(
         given,

@@ -20,6 +20,7 @@ from rnb_sql.scorecard.outcome_options import check_options_suit
 from rnb_sql.scorecard.record import Record, require
 from rnb_sql.scorecard.rules import Rule, Value
 from rnb_sql.scorecard.spec_errors import first_problem
+from rnb_sql.scorecard.words import Separator, check_words_suit
 
 MIN_PEOPLE = 5  # who must hold a category's value for it to be written out, by default
 NEAR_SHARE = 0.1  # of the rows: those nearest to `reasons_near`, whose mean points are the baseline
@@ -61,7 +62,8 @@ class SideSpec(Record, frozen=True):
 class ColumnSpec(Record, frozen=True):
     """The choices for one column."""
 
-    kind: Literal["number", "category"] | None = None
+    kind: Literal["number", "category", "words"] | None = None
+    separator: Separator | None = None  # between codes. Without it, the fit looks for one.
     cuts: Cuts | None = None
     order: Annotated[tuple[Value, ...], Meta(min_length=1)] | None = None
     groups: Groups | None = None
@@ -83,6 +85,11 @@ class ColumnSpec(Record, frozen=True):
 
     def __post_init__(self) -> None:
         _check_bins(self.cuts, self.groups)
+        require(self.separator is None or self.kind == "words", 'separator needs kind = "words"')
+        if self.kind == "words":
+            for key in ("cuts", "order", "groups", "special", "direction", "change"):
+                require(getattr(self, key) is None, f"words take no {key}")
+            require(not isinstance(self.missing, Like), "missing words cannot be like a value")
         require(self.cuts is None or self.kind != "category", "cuts are for numbers")
         require(
             self.groups is None or self.kind != "number",
@@ -247,6 +254,12 @@ class Spec(Record, frozen=True):
             dict.fromkeys([*marked, *(name for pair in self.named_pairs for name in pair)])
         )
 
+    @property
+    def word_columns(self) -> list[str]:
+        """The columns whose kind is words, unless they are excluded or protected."""
+        names = (name for name, column in self.columns.items() if column.kind == "words")
+        return [name for name in names if name not in (*self.exclude, *self.protected)]
+
     def for_column(self, name: str) -> ColumnSpec:
         """The column's own choices, which may be none."""
         return self.columns.get(name, ColumnSpec())
@@ -283,6 +296,7 @@ def make_spec(source: SpecSource = None, /, **choices: Any) -> Spec:
     except msgspec.ValidationError as error:
         raise RnbError(f"The options are not valid: {first_problem(given, Spec)}") from error
     check_options_suit(spec)
+    check_words_suit(spec)
     return spec
 
 

@@ -85,4 +85,6 @@ def _scoring_part(feature: Feature) -> dict[str, object]:
         part["unseen_points"] = _settled(feature.unseen_points)
     if any(each.exact_cuts for each in feature.binnings):
         part["bounds"] = [each.bounds for each in feature.binnings]
+    if words := feature.binnings[0].words:
+        part["words"] = words
     return part

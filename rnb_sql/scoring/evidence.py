@@ -10,6 +10,7 @@ from rnb_sql.scoring.class_steps import labelled_bin
 from rnb_sql.scoring.inputs import Inputs
 from rnb_sql.scoring.routing import Router
 from rnb_sql.scoring.score_steps import cuts_comment, inputs_comment
+from rnb_sql.scoring.words import counted_words
 from rnb_sql.sql.comments import prose_comment
 from rnb_sql.sql.dialect import Dialect, Sql
 from rnb_sql.sql.names import Aliases
@@ -39,6 +40,11 @@ def card_name_column(card: Scorecard) -> list[str]:
     return ["segment"] if isinstance(card, SegmentedCard) else []
 
 
+def words_column(card: Scorecard) -> list[str]:
+    """The column that the evidence view gains in a model with words, or none."""
+    return ["words"] if card.vocabularies() else []
+
+
 def outcome_figures(card: Scorecard) -> list[str]:
     """The columns that the card view gains for a count, an amount or a time to event."""
     if card.outcome.kind == "time":
@@ -55,7 +61,8 @@ def card_columns(card: Scorecard) -> list[str]:
 
 def evidence_id(card: Scorecard, dialect: Dialect, id: str) -> str:
     """What the key column is called in the evidence view."""
-    return Aliases(dialect, [*EVIDENCE_COLUMNS, *card_name_column(card)]).claim_for_input(id)
+    ours = [*EVIDENCE_COLUMNS, *card_name_column(card), *words_column(card)]
+    return Aliases(dialect, ours).claim_for_input(id)
 
 
 def evidence_query(card: Scorecard, source: Source, id: str) -> Sql:
@@ -68,6 +75,11 @@ def evidence_query(card: Scorecard, source: Source, id: str) -> Sql:
     else:
         bins, lines = _lines_of_own_card(card, inputs)
     names = feature_names(card)
+    words = {
+        number: inputs.read(counted_words(source, binning), f"words_{number}")
+        for number, feature in enumerate(card.features if words_column(card) else (), 1)
+        if (binning := feature.binnings[0]).words
+    }
     return render(
         source.dialect,
         "score/evidence",
@@ -79,6 +91,7 @@ def evidence_query(card: Scorecard, source: Source, id: str) -> Sql:
         names=names,
         card_name_column=card_name_column(card),
         lines=lines,
+        words=words,
         inputs_comment=prose_comment(f"Step 2: {inputs_comment(card, source.dialect)}"),
         bins_comment=prose_comment(
             f"Step 3: Find the bin of the row in each feature. {cuts_comment(card)}"

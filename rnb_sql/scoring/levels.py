@@ -28,6 +28,7 @@ from rnb_sql.scoring.comparison_types import (
     read_as,
 )
 from rnb_sql.scoring.text_lookup import FEW_TESTS, TextLookup
+from rnb_sql.scoring.words import word_bin
 from rnb_sql.sql.dialect import Dialect, Sql, fill
 from rnb_sql.sql.expressions import case, commas, first_passing, is_among, pick
 from rnb_sql.sql.source import Source
@@ -55,6 +56,8 @@ class LevelRule:
     @cached_property
     def prepared(self) -> Sql:
         """An expression over `t`, which a query computes once and gives an alias."""
+        if self.binning.words:
+            return word_bin(self.source, self.binning)
         if self._is_coded:
             return self._match(self._read, range(self.binning.bin_count))
         return self._read
@@ -116,6 +119,8 @@ class LevelRule:
     @cached_property
     def _is_coded(self) -> bool:
         """Such a column is turned into its bin once, so that its values are listed once."""
+        if self.binning.words:
+            return True
         # Without a look-up table, a code would be respelled again in every branch of a CASE.
         has_table = self._dialect.has_text_index or self._dialect.has_text_hash
         return self.binning.has_many_values and (has_table or not self._spelling)

@@ -14,6 +14,7 @@ from rnb_sql.scorecard.values import NUMERIC
 from rnb_sql.scoring.comparison_types import UNREADABLE
 from rnb_sql.scoring.inputs import Inputs
 from rnb_sql.scoring.routing import Router
+from rnb_sql.scoring.words import WORDS_COMMENT
 from rnb_sql.sql.dialect import Dialect, Sql, fill
 from rnb_sql.sql.expressions import Labelled, case, chunks, plus, total
 from rnb_sql.sql.steps import Query, Step
@@ -35,6 +36,8 @@ def inputs_comment(card: Scorecard, dialect: Dialect) -> str:
     if "text" in types:
         sentences.append("Text is trimmed, and compared exactly whatever its collation.")
         sentences.append(dialect.exact_text_note)
+    if card.vocabularies():
+        sentences.append(WORDS_COMMENT)
     return " ".join(filter(None, sentences))
 
 

@@ -80,7 +80,9 @@ def _score_rows(
         wanted_points = point_names if with_points else ()
         lookups, bins, points, score, predicted = class_scores(query, card, router, wanted_points)
     else:
-        lookups = query.step("rnb_points", score_steps.points_comment(card, dialect))
+        comment = score_steps.points_comment(card, dialect)
+        is_costly = dialect.merges_steps and bool(card.vocabularies())
+        lookups = query.step("rnb_points", comment, is_reused=is_costly)
         points = score_steps.points(query, lookups, router, point_names)
         score = score_steps.score(query, router, points)
         predicted = _predictions(query, card, inputs, score)

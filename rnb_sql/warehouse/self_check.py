@@ -29,6 +29,7 @@ from rnb_sql.sql.templates import render
 from rnb_sql.sql.wrapping import wrapped
 from rnb_sql.warehouse.made_up_inputs import with_raw_values
 from rnb_sql.warehouse.script import check_size
+from rnb_sql.warehouse.word_cases import list_literal, word_cases
 
 _COMPARED = ["score", "unseen", "decision", *REASON_COLUMNS, "rule", "grade", "segment"]
 _EXPOSURES = [1.0, 0.25, 2.5, None, 0.0, -1.0]
@@ -126,6 +127,8 @@ def _conditions(card: Scorecard) -> list[Condition]:
 
 
 def _in_each_bin(binning: Binning) -> list[object]:
+    if binning.words:
+        return word_cases(binning.words)
     numbers: list[float] = []
     if binning.cuts:
         below_all = binning.cuts[0] - 1 - abs(binning.cuts[0]) // 100
@@ -138,6 +141,8 @@ def _in_each_bin(binning: Binning) -> list[object]:
 
 
 def _at_the_edges(binning: Binning) -> list[object]:
+    if binning.words:
+        return []
     if binning.column_type == "date":
         return [day(cut - 1) for cut in binning.cuts or ()]
     if binning.cuts is not None:
@@ -192,6 +197,8 @@ def _source(dialect: Dialect, cases: Cases, binnings: dict[str, Binning]) -> Sou
 def _literal(dialect: Dialect, binning: Binning | None, value: object) -> object:
     if binning is None:
         return value
+    if binning.words and binning.column_type == "other":
+        return list_literal(dialect, binning, value)
     if value is None:
         examples = {"date": day(0), "boolean": True, "single": 0.0, "number": 0.0, "integer": 0}
         return _null_like(

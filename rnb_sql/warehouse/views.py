@@ -8,7 +8,7 @@ from rnb_sql.errors import RnbError
 from rnb_sql.options import option
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.version import model_version
-from rnb_sql.scoring.evidence import card_query, evidence_query
+from rnb_sql.scoring.evidence import card_query, evidence_query, words_column
 from rnb_sql.scoring.predictions import BINARY, Predictions
 from rnb_sql.scoring.scores import scores_query
 from rnb_sql.sql.dialect import Sql
@@ -116,6 +116,7 @@ def model_views(
     ]
     if key:
         columns = meanings.of_evidence(card, dialect, key)
+        columns |= dict.fromkeys(words_column(card), "The words that have a score in the text.")
         description = f"Each row's points by feature under {model}."
         views.append(view("evidence", evidence_query(card, source, key), description, columns))
     description = f"Every level of {model}."

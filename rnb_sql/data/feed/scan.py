@@ -203,6 +203,8 @@ def column_check(usual: Usual, source: Source, more_cuts: Sequence[float] = ()) 
     """The bins to count a column in. `more_cuts` divide a number's ranges further."""
     if usual.is_date:
         return _date_check(usual)
+    if usual.binning.words:  # only missing texts are counted, which takes no search for words
+        return ColumnCheck(usual, replace(usual.binning, cuts=()), {}, may_be_unseen=False)
     if usual.is_number:
         bins = number_bins(usual, more_cuts)
         codes = {bin_index: group[0] for bin_index, group in enumerate(bins.groups, bins.ranges)}

@@ -117,7 +117,7 @@ def _has_collapsed(counts: Counts) -> bool:
     if counts.single_value is None or counts.present < _COLLAPSED_ROWS:
         return False
     usual = counts.usual
-    if usual.is_date:
+    if usual.is_date or usual.binning.words:
         return False
     share_present = 1 - usual.shares[usual.binning.missing_bin]
     share = usual.highest_shares[_single_bin(counts)] / (share_present or 1)

@@ -67,9 +67,9 @@ class Usual:
 
     @property
     def is_number(self) -> bool:
-        return (
-            self.binning.cuts is not None and not self.is_date and not self.binning.has_many_values
-        )
+        binning = self.binning
+        is_other = self.is_date or binning.has_many_values or binning.words
+        return binning.cuts is not None and not is_other
 
     @property
     def is_date(self) -> bool:

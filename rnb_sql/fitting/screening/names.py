@@ -9,6 +9,7 @@ import numpy as np
 from rnb_sql.fitting.columns import Column
 from rnb_sql.fitting.screening.common_names import CHINESE_NAME, COMMON_NAMES
 from rnb_sql.fitting.screening.headings import Heading
+from rnb_sql.scorecard.words import FREE_TEXT
 
 NAMES = "people's names"
 _EXAMINED = 200  # values of a column
@@ -42,7 +43,7 @@ def personal(column: Column, rows: float) -> str | None:
         return "e-mail addresses"
     if len(values) >= _MANY_VALUES:
         if len(values) > 0.1 * rows and np.mean([len(text.split()) for text in texts]) > 6:
-            return "free text"
+            return FREE_TEXT
         is_long_code = share(lambda text: len(text) >= 7 and re.search(r"\d", text)) > 0.7
         if (
             share(_PHONE_OR_SSN.fullmatch) > 0.7

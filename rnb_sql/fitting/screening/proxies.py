@@ -1,9 +1,12 @@
 """Columns and levels that stand in for a protected column."""
 
+from typing import Any
+
 import numpy as np
 
 from rnb_sql.fitting.binning.tally import Floats, Ints, summed
 from rnb_sql.fitting.columns import Column
+from rnb_sql.fitting.loading import sparse
 from rnb_sql.fitting.sample import Sample
 
 _MAX_GROUPS = 32  # a protected number with more values is a quantity, such as age
@@ -49,17 +52,13 @@ def identifying_bins(bins: Ints, protected: Column, sample: Sample) -> list[int]
     gives no points, those that hold only men say nothing about sex, and are kept.
     """
     known = protected.has_value
-    groups = protected.cells(_QUANTITY_GROUPS) if _is_quantity(protected) else protected.codes
+    groups = _groups(protected)
     if not known.any() or (int(bins.max()) + 1) * (int(groups.max()) + 1) > _MAX_CELLS:
         return []
     table = _crossed(bins[known], groups[known], sample.observations[known])
     identifying: list[int] = []
     while table.any():
-        rows, group = table.sum(axis=1), table.argmax(axis=1)
-        others = 1 - table.max(axis=1) / np.maximum(rows, 1e-300)
-        usual_others = 1 - table.sum(axis=0)[group] / rows.sum()
-        identifies = (others <= _MAX_OTHERS) & (others <= _MOST_OF_USUAL * usual_others)
-        identifies &= rows * usual_others >= _MIN_EXPECTED
+        group, identifies = table.argmax(axis=1), _identifies(table, table.sum(axis=0))
         if not identifies.any():
             break
         # The level that holds most of its group goes first, since the others may stand out only
@@ -68,6 +67,30 @@ def identifying_bins(bins: Ints, protected: Column, sample: Sample) -> list[int]
         identifying.append(int(np.argmax(np.round(share_of_group, 9) * identifies)))
         table[identifying[-1]] = 0
     return identifying
+
+
+def identifying_words(presence: Any, protected: Column, sample: Sample) -> np.ndarray:
+    """Whether the rows that hold each word of a sparse matrix are nearly all of one group."""
+    known, groups = np.flatnonzero(protected.has_value), _groups(protected)
+    if not len(known) or presence.shape[1] * (int(groups.max()) + 1) > _MAX_CELLS:
+        return np.zeros(presence.shape[1], dtype=bool)
+    members = sparse.csr_array(
+        (sample.observations[known], (known, groups[known])), (len(groups), groups.max() + 1)
+    )
+    return _identifies((presence.T @ members).toarray(), members.sum(axis=0))
+
+
+def _identifies(table: Floats, group_sizes: Floats) -> np.ndarray:
+    """Whether each line of a table of counts by group is nearly all of one group."""
+    rows = table.sum(axis=1)
+    others = 1 - table.max(axis=1) / np.maximum(rows, 1e-300)
+    usual_others = 1 - group_sizes[table.argmax(axis=1)] / group_sizes.sum()
+    identifies = (others <= _MAX_OTHERS) & (others <= _MOST_OF_USUAL * usual_others)
+    return np.asarray(identifies & (rows * usual_others >= _MIN_EXPECTED))
+
+
+def _groups(protected: Column) -> Ints:
+    return protected.cells(_QUANTITY_GROUPS) if _is_quantity(protected) else protected.codes
 
 
 def _is_quantity(column: Column) -> bool:

@@ -4,6 +4,7 @@ from rnb_sql.options import option
 from rnb_sql.report.text.tables import text_table
 from rnb_sql.scorecard.card import Finding, FindingKind, LeftOut, LeftOutKind, Scorecard
 from rnb_sql.scorecard.segments import SegmentedCard
+from rnb_sql.scorecard.words import MAY_BE_WORDS
 
 _MAX_APART = 4  # columns that were left out for one reason and still get a row each
 
@@ -67,12 +68,15 @@ def _to_overrule(finding: Finding) -> str:
         "needs_per_bin": option("method", "per-bin"),
         "sparse_levels": option("new_bins", True),
         "suspect": option("exclude", finding.column),
+        "words_as_codes": 'separator = ""',
         "copied_rows": f"remove them, or {option('id')}",
     }
     return remedies.get(finding.kind, "")
 
 
 def _to_include(left_out: LeftOut) -> str:
+    if left_out.reason in MAY_BE_WORDS:
+        return 'kind = "words"'
     remedies: dict[LeftOutKind, str] = {
         "unsuitable": "ask for it",
         "no_points": "ask for it",

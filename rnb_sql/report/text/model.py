@@ -7,6 +7,7 @@ from rnb_sql.report.text import outcome_kinds
 from rnb_sql.report.text.decisions import decisions_text
 from rnb_sql.report.text.grades import GRADES_HEADER, grade_rows
 from rnb_sql.report.text.tables import figure, printable, text_table
+from rnb_sql.report.text.words import vocabularies_text
 from rnb_sql.scorecard.binning import UNSEEN_LABEL
 from rnb_sql.scorecard.card import Feature, Scorecard
 from rnb_sql.scorecard.classes import ClassesCard
@@ -208,6 +209,7 @@ def card_text(card: Scorecard) -> str:
     else:
         for title, single_card in titled_cards(card):
             parts += [printable(title or ""), weights_text(single_card), _levels_text(single_card)]
+    parts.append(vocabularies_text(card))
     if card.grades:
         parts.append(text_table(GRADES_HEADER, grade_rows(card)))
     if card.spec.rules:

@@ -8,6 +8,7 @@ import jinja2
 from rnb_sql.options import option
 from rnb_sql.report import figures, segments
 from rnb_sql.report.text import model as text
+from rnb_sql.report.text import words
 from rnb_sql.report.text.decisions import decision_rows, overruling
 from rnb_sql.report.text.tables import figure
 from rnb_sql.report.web.markup import breakable, markdown_html, themed_svg
@@ -41,6 +42,9 @@ def _environment() -> jinja2.Environment:
         sample_size_text=text.sample_size_text,
         estimated_rates_text=text.estimated_rates_text,
         missing_rules_text=text.missing_rules_text,
+        vocabulary_text=words.vocabulary_text,
+        word_rows=words.word_rows,
+        words_header=words.WORDS_HEADER,
         decision_rows=decision_rows,
         overruling=overruling,
         option=option,
