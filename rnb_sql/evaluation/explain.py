@@ -13,6 +13,7 @@ from rnb_sql.evaluation.recourse.ways import Adviser, Way
 from rnb_sql.evaluation.results import frame
 from rnb_sql.evaluation.typed_card import Values
 from rnb_sql.evaluation.typed_row import typed_row
+from rnb_sql.evaluation.words import words_of_row
 from rnb_sql.options import option
 from rnb_sql.scorecard.card import Feature, Scorecard
 from rnb_sql.scorecard.classes import ClassesCard
@@ -67,6 +68,7 @@ class Explanation:
     probabilities: dict[str, float] | None = None  # of each class, or by each period
     prediction: float | None = None  # of a count or an amount
     rate: float | None = None  # the prediction for one unit of exposure
+    words: dict[str, dict[str, int]]  # for each column of words, the scores of those in the row
     recourse: tuple[Way, ...] | None = None  # None unless it was asked for
     recourse_note: str | None = None  # why there is no way, or why one may have been missed
     # needed to print it, but not a field, so that it stays out of the JSON
@@ -165,6 +167,7 @@ def _explained(
         rule=values.get("rule"),
         grade=values.get("grade"),
         segment=values.get("segment"),
+        words=words_of_row(card, table),
         **{name: values[name] for name in totals},
         **predictions,
     )

@@ -28,6 +28,7 @@ from rnb_sql.scorecard.values import (
     parse_boolean,
     parse_number,
 )
+from rnb_sql.scorecard.words import LIST_SEPARATOR, WORD_PATTERN, Vocabulary, capitals_for, words_of
 from rnb_sql.scoring.comparison_types import ComparisonType
 from rnb_sql.scoring.conditions import condition_binning, holds_by_bin
 
@@ -53,6 +54,28 @@ class UnitReader(Struct, frozen=True):
         return cls(unit, unit.pattern, unit.ignored_pattern, unit.write(1234.5), has_marks)
 
 
+class WordsReader(Struct, frozen=True):
+    """A vocabulary, with what the page needs to find its words, and the cuts of the word score."""
+
+    scores: list[tuple[str, int]]
+    separator: str
+    pattern: str
+    small_letters: list[tuple[str, str]]
+    cuts: tuple[float, ...]
+
+    @classmethod
+    def of(cls, words: Vocabulary, cuts: tuple[float, ...]) -> "WordsReader":
+        """Nobody can type a list's separator, so its items are typed on lines of their own."""
+        separator = "\n" if words.separator == LIST_SEPARATOR else words.separator
+        small_letters = list(capitals_for("".join(words.scores)).items())
+        return cls(list(words.scores.items()), separator, WORD_PATTERN, small_letters, cuts)
+
+    def range_of(self, text: str) -> int:
+        """The range that the text's word score is in."""
+        found = words_of(text, self.separator)
+        return bisect_right(self.cuts, sum(score for word, score in self.scores if word in found))
+
+
 class Reader(Struct, frozen=True, dict=True):
     """How typed text finds its bin in one binning."""
 
@@ -65,6 +88,7 @@ class Reader(Struct, frozen=True, dict=True):
     bins: int
     missing_bin: int
     levels: int
+    words: WordsReader | None
 
     @classmethod
     def of(
@@ -73,15 +97,17 @@ class Reader(Struct, frozen=True, dict=True):
         """By default in the form that the binning's own column has."""
         form = form or form_of(binning)
         is_exact = binning.cuts is None or form == "date" or exact_cuts
+        bounds = binning.cuts if is_exact else binning.bounds
         return cls(
             column=binning.column,
             form=form,
             unit=UnitReader.of(binning.unit) if binning.unit else None,
-            bounds=binning.cuts if is_exact else binning.bounds,
+            bounds=None if binning.words else bounds,
             keys=_keys(binning, form),
             bins=binning.bin_count,
             missing_bin=binning.bin_of_missing,
             levels=binning.levels,
+            words=WordsReader.of(binning.words, binning.cuts or ()) if binning.words else None,
         )
 
     def number(self, text: str) -> float | None:
@@ -99,6 +125,8 @@ class Reader(Struct, frozen=True, dict=True):
     def bin_of(self, text: str) -> int:
         """The bin that the level rule gives the text."""
         listed, unseen = self._bin_of_key, self.bins - 1
+        if self.words and text.strip(" "):
+            return self.words.range_of(text)
         if self.form == "text":
             trimmed = text.strip(" ")
             spellings = (text, trimmed, bare_code(trimmed))
@@ -217,6 +245,8 @@ def probability_at(scale: Scale, score: float) -> float:
 
 def form_of(binning: Binning) -> ComparisonType:
     """How typed text is compared with the binning's cuts and values."""
+    if binning.words:
+        return "text"
     if binning.column_type == "date" and binning.cuts is not None:
         return "date"
     if binning.column_type in NUMERIC or binning.cuts is not None or binning.unit:

@@ -11,9 +11,11 @@ from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.derived import as_raw
 from rnb_sql.scorecard.segments import SegmentedCard, card_named
 from rnb_sql.scorecard.values import level_text, parse_number
+from rnb_sql.scorecard.words import LIST_SEPARATOR
 from rnb_sql.scoring.columns import needed_columns
 from rnb_sql.scoring.comparison_types import comparison_type, read_as
 from rnb_sql.scoring.inputs import Inputs
+from rnb_sql.scoring.words import column_text
 from rnb_sql.sql.dialect import Sql
 from rnb_sql.sql.names import Aliases
 
@@ -42,7 +44,9 @@ def typed_row(card: Scorecard, table: Table, segment: str | None) -> Values:
     values = {column: level_text(cell) or "" for column, cell in zip(columns, coded_row)}
     for (column, binning), bin_index in zip(binnings.items(), map(int, coded_row[len(cells) :])):
         is_free_text = column in sources and form_of(binning) == "text"
-        if not is_free_text:
+        if binning.words and binning.words.separator == LIST_SEPARATOR:
+            values[column] = values[column].replace(LIST_SEPARATOR, "\n")
+        elif not (binning.words or is_free_text):
             values[column] = _spelled_as_trained(binning, bin_index, values[column])
     for column, seconds in zip(timed, coded_row[len(columns) :]):
         if seconds is not None:
@@ -55,6 +59,8 @@ def _cell(table: Table, column: str, trained: Binning | None) -> Sql:
     actual = table.column_type(column)
     if trained is None:
         return read_as(table.dialect, table.ref(column), actual, "text")
+    if trained.words:
+        return column_text(table, trained)
     form = comparison_type(table.dialect, trained.column_type, actual, bool(trained.ranges))
     return read_as(
         table.dialect, table.ref(column), actual, form if trained.ranges else "text", trained.unit

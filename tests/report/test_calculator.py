@@ -15,7 +15,7 @@ from rnb_sql.scorecard.card import Grade
 from rnb_sql.scorecard.values import level_text
 from tests import made_cards
 from tests.recourse import EVERY_DERIVED_ROW, EVERY_ROW, derived_model, random_model, typed
-from tests.tables import loans
+from tests.tables import loans, outcomes
 
 # Enters each row through the form, and reads every figure and way that the page then gives.
 ENTER_ROWS = """rows => rows.map(row => {
@@ -193,3 +193,27 @@ def test_derived_columns_are_worked_out_from_the_fields(open_page):
     shown = [each["figures"] for each in page.evaluate(ENTER_ROWS, texts)]
     np.testing.assert_allclose(shown, model.score(rows)[["probability", "score"]], rtol=1e-9)
     assert max(assert_same_ways(page, model.card, texts)) > 1
+
+
+def test_words_are_scored_as_the_view_scores_them(open_page):
+    rng = np.random.default_rng(0)
+    pool = ["WIN", "Café", "ПРИЗ", "£5", "lunch", "today,", "constructor", "😀", "see\nyou"]
+    drawn = [list(rng.choice(pool, 3)) for _ in range(1500)]
+    codes = [list(rng.choice(["E11.9", "I10", "a;b", "Z00"], 2)) for _ in drawn]
+    rows = pd.DataFrame(
+        {"note": map(" ".join, drawn), "codes": codes, "late": rng.poisson(1, 1500)}
+    )
+    log_odds = rows.note.str.count("WIN|Café|ПРИЗ|😀") + rows.late - 3
+    rows["bad"] = outcomes(rng, log_odds + rows.codes.map(lambda each: "a;b" in each))
+    columns = {"note": {"kind": "words"}, "codes": {"kind": "words"}, "late": {"change": "any"}}
+    model = rnb_sql.fit(rows, "bad", columns=columns, threshold=0.5)
+    new = rows[:12].assign(note=["", "  ", "nothing known", "win CAFÉ приз", *rows.note[4:12]])
+    texts = records(new.assign(codes=new.codes.str.join("\n"), late=new.late.astype(str)))
+    page = open_page(section_html(model.card))
+    shown = [each["figures"] for each in page.evaluate(ENTER_ROWS, texts)]
+    scores = model.score(new, allow_mismatch=True)
+    np.testing.assert_allclose(shown, scores[["probability", "score"]], rtol=1e-9)
+    # Recourse stops unless the row, as it would be typed, gets the score that SQL gave it.
+    result = model.explain(new[3:4], recourse=True)
+    assert set(result.words["note"]) == {"win", "café", "приз"} and result.words["codes"]
+    assert "The word score of note is" in str(result)

@@ -16,6 +16,7 @@ from rnb_sql.report.text.results import (
     verdict_text,
 )
 from rnb_sql.report.text.tables import printable, text_table
+from rnb_sql.report.text.words import counted_text
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.points_text import points_text
 
@@ -30,6 +31,7 @@ def balance_text(card: Scorecard, balance: Explanation) -> str:
         _evidence_table(card, balance),
         *(text_table(*grid) for grid in result_grids(card, balance)),
     ]
+    parts += [counted_text(column, scores) for column, scores in balance.words.items()]
     if neutral := [line.label for line in balance.evidence if not line.points]:
         parts.append(printable(f"No evidence: {'; '.join(neutral)}"))
     if balance.reasons:

@@ -24,7 +24,7 @@ from rnb_sql.scorecard.values import FALSE_WORDS, MISSING_WORDS, TRUE_WORDS, cod
 from rnb_sql.scoring.reasons import REASONS, material_steps, possible_reasons, steps_per_point
 
 _PARTS = (
-    *("formulas", "predictions", "typing", "wording", "fields", "evidence", "result"),
+    *("formulas", "words", "predictions", "typing", "wording", "fields", "evidence", "result"),
     *("search", "factors", "sweeps", "ways", "advice"),
 )
 # They run as one module, in this order.

@@ -62,6 +62,9 @@ def fields_of(card: Scorecard, conditions: list[Condition], start: Values) -> li
         binning = binnings.get(column)
         limits = [limit for each in conditions if each.column == column for limit in each.limits]
         has_levels = column in card.binnings() or bool(binning and binning.groups)
+        if binning and binning.words:
+            fields.append(Field(column, start.get(column, ""), Reader.of(binning), [], False, None))
+            continue
         field = Field(
             name=column,
             start=start.get(column, ""),
@@ -150,6 +153,8 @@ def commonest_values(card: Scorecard) -> Values:
     """A value in the commonest level of each feature, which together are no one's row."""
     values: Values = {}
     for feature in card.features:
+        if feature.binnings[0].words:
+            continue  # no text stands for a level
         rows = feature.by_bin(lambda level: level.rows, 0.0)
         crossed = rows.index(max(rows))
         for binning in reversed(feature.binnings):

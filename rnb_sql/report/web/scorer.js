@@ -48,6 +48,10 @@ function listedBin(reader, value, text) {
 
 function binOf(reader, text) {
   const unseen = reader.bins - 1;
+  if (reader.words && readText(text, reader) !== MISSING) {
+    const score = wordScore(reader.words, text);
+    return reader.words.cuts.filter((cut) => score >= cut).length;
+  }
   // A format 1 model may have levels that differ only in the spaces around them.
   const exact = reader.form === "text" ? listedBin(reader, text, text) : undefined;
   if (exact !== undefined) return exact;

@@ -8,18 +8,19 @@ function makeField(column, index, values) {
   const isExposure = name === model.exposure;
   const otherLabel = has_rare_values ? "(other)" : "(unseen)";
   const isRanged = Boolean(reader?.bounds) && choices.length > 0;
-  const isListed = isRanged || (reader !== null && !reader.bounds && !is_typed && choices.length <= LONGEST_LIST);
+  const isListed = isRanged || (reader !== null && !reader.bounds && !reader.words && !is_typed && choices.length <= LONGEST_LIST);
   const listed = [...choices, ["(missing)", ""]];
   const list = element("select", {}, ...(isListed ? listed : []).map(([label]) => new Option(label)));
   list.append(Object.assign(new Option(otherLabel), { disabled: isRanged }));
-  const box = element("input", { type: "text", autocomplete: "off", spellcheck: false, dir: "auto" });
+  const typing = { autocomplete: "off", spellcheck: false, dir: "auto" };
+  const box = reader?.words ? element("textarea", { ...typing, rows: 3 }) : element("input", { ...typing, type: "text" });
   const note = element("span", { className: "note", id: `note-${index}` });
   const points = element("span", {});
   const controls = isRanged ? [box, list] : isListed ? [list] : [box];
   controls[0].id = `field-${index}`;
   controls[0].setAttribute("aria-describedby", note.id);
   if (isRanged) list.setAttribute("aria-label", `Level of ${name}`);
-  if (!isListed) {
+  if (!isListed && !reader?.words) {
     box.setAttribute("list", `values-${index}`);
     const suggestions = element("datalist", { id: `values-${index}` });
     for (const [, value] of choices) suggestions.append(new Option(value));
@@ -54,8 +55,8 @@ function makeField(column, index, values) {
     node.classList.toggle("changed", field.isChanged);
     const warning = field.problem ?? warningFor(text);
     const remarks = [
-      field.isChanged && element("b", {}, "Changed from ", isolated(valueText(start)), "."),
-      remark,
+      field.isChanged && element("b", {}, ...(reader?.words ? ["Changed."] : ["Changed from ", isolated(valueText(start)), "."])),
+      reader?.words && text ? wordsRemark(reader.words, text) : remark,
       warning && element("span", { className: "warning" }, warning),
     ];
     note.replaceChildren(...joined(remarks.filter(Boolean), " "));
@@ -64,6 +65,12 @@ function makeField(column, index, values) {
   box.addEventListener("input", () => set(understood(column, box.value), box));
   list.addEventListener("input", () => set({ text: listed[list.selectedIndex]?.[1] ?? model.unseen }, list));
   return field;
+}
+
+function wordsRemark(words, text) {
+  const terms = countedWords(words, text).map(([word, score]) => [isolated(word), ` ${score > 0 ? "+" : "−"}${Math.abs(score)}`]);
+  const sum = terms.length ? [`The word score is ${wordScore(words, text)}: `, ...joined(terms, ", "), "."] : ["No word has a score."];
+  return element("span", {}, ...sum);
 }
 
 const valueText = (text) => (text === model.unseen ? "(unseen)" : text || "(missing)");

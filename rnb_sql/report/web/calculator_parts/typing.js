@@ -16,7 +16,7 @@ function readersOf({ name, reader }) {
 
 // The text to score, or the problem that stops any being scored.
 function understood(column, typed) {
-  if (column.choices.some(([, value]) => value === typed)) return { text: typed };
+  if (column.reader?.words || column.choices.some(([, value]) => value === typed)) return { text: typed };
   let text = tidied(typed);
   const [reader] = readersOf(column);
   // A column whose own data marks its thousands or its decimals has already said how to read them.
