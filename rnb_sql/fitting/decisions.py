@@ -7,7 +7,7 @@ from functools import cached_property
 from rnb_sql.errors import RnbError
 from rnb_sql.options import option
 from rnb_sql.scorecard.card import Finding, FindingKind, LeftOut, LeftOutKind
-from rnb_sql.scorecard.spec import Spec
+from rnb_sql.scorecard.spec import ColumnSpec, Spec
 
 
 @dataclass
@@ -30,7 +30,12 @@ class Decisions:
         """Whether the user vouches for the column, which overrules the screening."""
         if name in self.required:
             return True
-        return self.is_listed(name) and not self.spec.for_column(name).screened
+        section = self.spec.for_column(name)
+        # What recourse may ask of a column says nothing of whether it is safe to use.
+        is_only_changeable = section.change and section == ColumnSpec(change=section.change)
+        if is_only_changeable and name not in self.spec.features:
+            return False
+        return self.is_listed(name) and not section.screened
 
     def is_settled(self, name: str) -> bool:
         return self.is_asked_for(name) or name in self.kept
