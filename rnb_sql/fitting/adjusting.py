@@ -1,28 +1,26 @@
-"""Adjust each level's exposure for the other features, before its relative mean is taken.
+"""Adjust each level's relative mean for the other features.
 
-This is the actuaries' adjusted pure premium method. Part-timers earn little and many are young, so
-one-way means blame their age for it, and no single weight on age can take that back. Measured
-against what a first model's other features expect of its rows, each level keeps only its own part.
+Part-timers earn little and many are young, so one-way means blame their age for it, and no single
+weight on age can take that back. So a level's outcomes are compared with what a first model expects
+of its rows, and its effect is moved by as much of the difference as is credible. Actuaries call
+this the adjusted pure premium method.
 """
 
 from collections.abc import Sequence
 from itertools import cycle
-from typing import NamedTuple
 
 import numpy as np
 
 from rnb_sql.fitting.binning.tally import Floats
-from rnb_sql.fitting.family import Family, Tweedie
+from rnb_sql.fitting.family import Tweedie
 from rnb_sql.fitting.passes import Residuals
 from rnb_sql.fitting.terms import Term
 from rnb_sql.scorecard.spec import Spec
 
-
-class Adjusted(NamedTuple):
-    """One term's bins, for one linear predictor."""
-
-    sums: Floats  # the adjusted exposure, and the total that is compared with it
-    family: Tweedie  # how noisy that total is
+# The prior is centred on this share of the first model's effects, which have seen the same noise.
+_BELIEVED = 0.7
+_PRIOR_VARIANCES = np.geomspace(1e-7, 10, 50)
+_LARGEST_STEP = 2.0
 
 
 def is_adjusted(spec: Spec) -> bool:
@@ -32,35 +30,34 @@ def is_adjusted(spec: Spec) -> bool:
 
 
 def adjusted_sums(
-    terms: Sequence[Term], counts: Sequence[Floats], first: Residuals, family: Family
-) -> list[Adjusted]:
-    """For each of the first model's effects. `family` has that model's dispersion."""
-    effects, gradients = first.predictor.effects, first.by_bin
-    if isinstance(family, Tweedie):
-        return list(map(_of_amount, effects, gradients, first.information, cycle([family])))
+    terms: Sequence[Term], counts: Sequence[Floats], first: Residuals
+) -> list[Floats]:
+    """For each of the first model's effects: every bin's exposure, and its adjusted total."""
+    family = terms[0].family
+    has_log_link = not isinstance(family, Tweedie) or family.has_log_link
+    # The classes all move at once, and what one gains the others lose.
+    step_share = family.freedom / family.predictors
     adjusted = []
-    for place, (effect, gradient) in enumerate(zip(effects, gradients)):
-        of_class, term = divmod(place, len(terms))
-        observed = counts[term][:, of_class]
-        expected = np.maximum(observed - gradient, 0)
-        rest = 1 - observed.sum() / counts[term].sum()
-        exposure = expected / np.exp(effect)
-        # It is made to add up to the rows, so that a prior counts rows as it does elsewhere.
-        exposure *= counts[term].sum() / exposure.sum()
-        adjusted.append(_rounded(exposure, observed, Tweedie(1.0, rest)))
+    for term, sums, effect, gradient, information in zip(
+        cycle(terms), cycle(counts), first.predictor.effects, first.by_bin, first.information
+    ):
+        step = _step(effect, gradient / term.design_effect, information / term.design_effect)
+        moved = effect + np.clip(step_share * step, -_LARGEST_STEP, _LARGEST_STEP)
+        # Without the last digits, which depend on the order in which an engine added the rows
+        moved = np.round(moved, 8)
+        exposure = family.sizes(sums)
+        adjusted.append(
+            np.column_stack([exposure, exposure * (np.exp(moved) if has_log_link else moved)])
+        )
     return adjusted
 
 
-def _of_amount(effect: Floats, gradient: Floats, information: Floats, family: Tweedie) -> Adjusted:
-    """The sums under which the bin's mean is its best effect, with the other features' held."""
-    size, surplus = information * family.dispersion, gradient * family.dispersion
-    if not family.has_log_link:
-        return _rounded(size, size * effect + surplus, family)
-    without_own = np.exp(effect * (family.power - 2))
-    total = np.maximum(size + surplus, 0) * without_own * np.exp(effect)
-    return _rounded(size * without_own, total, family)
-
-
-def _rounded(exposure: Floats, total: Floats, family: Tweedie) -> Adjusted:
-    """Without the last digits, which depend on the order in which an engine added the rows."""
-    return Adjusted(np.round(np.column_stack([exposure, total]), 6).astype(np.float64), family)
+def _step(effect: Floats, gradient: Floats, information: Floats) -> Floats:
+    """A Newton step on each bin's effect, under a normal prior whose variance the bins choose."""
+    from_centre, is_filled = (1 - _BELIEVED) * effect, information > 1e-9
+    noise = 1 / information[is_filled]
+    distances = from_centre[is_filled] + gradient[is_filled] * noise
+    spreads = _PRIOR_VARIANCES[:, None] + noise
+    misfit = (np.log(spreads) + distances**2 / spreads).sum(axis=1)
+    variance = _PRIOR_VARIANCES[np.round(misfit, 6).argmin()]
+    return np.asarray((gradient - from_centre / variance) / (information + 1 / variance))

@@ -52,10 +52,12 @@ class Rows:
     def residuals(self, intercept: Intercept, effects: Sequence[Floats]) -> list[Floats]:
         """The gradient of the log likelihood by each of the effects."""
         gradients = self.family.gradient(self.y, self.fitted(intercept, effects), self.weights)
-        lines = product(np.atleast_2d(gradients), self.bins)
-        return [
-            summed(bins, gradient, len(effect)) for (gradient, bins), effect in zip(lines, effects)
-        ]
+        return self.by_bin(gradients, effects)
+
+    def by_bin(self, amounts: Floats, effects: Sequence[Floats]) -> list[Floats]:
+        """The sums of the rows' amounts that go with each of the effects."""
+        lines = product(np.atleast_2d(amounts), self.bins)
+        return [summed(bins, by_row, len(effect)) for (by_row, bins), effect in zip(lines, effects)]
 
     def counts(self, sizes: Sequence[int]) -> list[Floats]:
         """The family's sums in each bin of each term."""

@@ -14,7 +14,7 @@ from rnb_sql.engines.engine import Row
 from rnb_sql.fitting.binning.tally import Floats
 from rnb_sql.fitting.counts import Packing
 from rnb_sql.fitting.design import Intercept
-from rnb_sql.fitting.family import LARGEST_LOG_MEAN, Family, Tweedie
+from rnb_sql.fitting.family import BINOMIAL, LARGEST_LOG_MEAN, Family, Tweedie
 from rnb_sql.fitting.outcome_sums import amounts_to_sum, family_sums, in_observations
 from rnb_sql.fitting.sample import Sample, changed
 from rnb_sql.fitting.scans import ScanBudget
@@ -49,7 +49,7 @@ class Residuals:
 
     predictor: Predictor
     by_bin: list[Floats]  # the gradient of the log likelihood
-    information: list[Floats]  # empty for classes, and after the pass that counts a binary outcome
+    information: list[Floats]  # empty unless the pass was asked for it
     # Under the rows' own weights and the population's intercept, if it has one
     in_population: float
 
@@ -83,7 +83,7 @@ class Passes:
     def count(self, predictor: Predictor | None = None) -> Counted:
         """The counts and, if a model is given, how it fits."""
         wanted = ["outcomes", *(["residuals"] if predictor else [])]
-        if predictor and isinstance(self.family, Tweedie):
+        if predictor and self.family is not BINOMIAL:  # for adjusting the evidence
             wanted.append("information")
         if self.rows.outcome.distribution or self.rows.periods_at_risk:
             wanted.append("people")
@@ -126,11 +126,15 @@ class Passes:
         # A row's residuals add up to 0, which gives the first class's
         if self.family.predictors > 1:
             residuals = [np.vstack([-later.sum(axis=0), later]) for later in residuals]
+
+        def by_effect(by_term: list[Floats]) -> list[Floats]:
+            return [of_term / unit for of_class in zip(*by_term) for of_term in of_class]
+
         population = sums.get("population_residuals")
         return Residuals(
             predictor,
-            by_bin=[of_term / unit for of_class in zip(*residuals) for of_term in of_class],
-            information=[each / unit for (each,) in sums.get("information", [])],
+            by_bin=by_effect(residuals),
+            information=by_effect(sums.get("information", [])),
             in_population=float(population[0].sum()) if population else 0.0,
         )
 
@@ -165,7 +169,11 @@ class Passes:
                 cells = [*cells, *cells_of(moves)]
         names, widths = (
             ["rows", *wanted],
-            {"outcomes": len(outcomes), "residuals": self.family.freedom},
+            {
+                "outcomes": len(outcomes),
+                "residuals": self.family.freedom,
+                "information": self.family.predictors,
+            },
         )
         ends = np.cumsum([widths.get(name, 1) for name in names])
         by_term = [np.split(sums.T, ends[:-1]) for sums in self.packing.by_bin(cells)]

@@ -14,6 +14,7 @@ UNPENALISED_ROWS = 100_000  # from here a weight has too much evidence for a pen
 _FINITE = 1e-6  # a ridge that only keeps the weights of collinear or separating columns finite
 _RIDGE = 6.0
 _CENTRE = 0.5
+_ADJUSTED_CENTRE = 1.0  # such evidence no longer overlaps with that of the other features
 _BASELINE_RIDGE = 0.002  # only keeps the hazard of a period without events above 0
 _PINNING_RIDGE = 1e4  # for each observation, which keeps an offset's weight where it was
 
@@ -55,7 +56,11 @@ def weight_block(term: Term, risks: Risks, spec: Spec, penalised: bool) -> Block
     )
     # The likelihood overstates the term's evidence by its design effect, so the penalties grow to
     # match.
-    ridge, centre = (_RIDGE, _CENTRE) if penalised else (_FINITE, 0.0)
+    ridge, centre = (
+        (_RIDGE, _ADJUSTED_CENTRE if risks.is_adjusted else _CENTRE)
+        if penalised
+        else (_FINITE, 0.0)
+    )
     return Block(
         basis, ridge * term.design_effect, centre, linear_penalty * term.design_effect, non_negative
     )

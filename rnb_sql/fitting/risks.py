@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from rnb_sql.engines.warm import WarmEngine
-from rnb_sql.fitting.adjusting import Adjusted
 from rnb_sql.fitting.binning.merging import Cells, monotone_runs
 from rnb_sql.fitting.binning.shrinkage import prior_rows
 from rnb_sql.fitting.binning.tally import Floats, Ints
@@ -30,6 +30,7 @@ class Risks:
     log_relative_risk: Floats
     optimism: float  # how many parameters' worth the risks have learned from the outcomes
     family: Family
+    is_adjusted: bool = False  # for the other features
 
     @property
     def rows(self) -> Floats:
@@ -37,7 +38,7 @@ class Risks:
 
 
 def estimate_risks(
-    terms: Sequence[Term], counts: Sequence[Floats], spec: Spec, adjusted: Sequence[Adjusted] = ()
+    terms: Sequence[Term], counts: Sequence[Floats], spec: Spec, adjusted: Sequence[Floats] = ()
 ) -> list[Risks]:
     """Each bin's weight of evidence. Missing values that are like a level are estimated with it.
 
@@ -48,21 +49,29 @@ def estimate_risks(
     risks: list[Risks] = []
     for predictor in range(terms[0].family.predictors):
         evidence = [_one_way(*each, predictor) for each in zip(terms, joined_counts)]
-        for place, (sums, family) in enumerate(adjusted[len(risks) :][: len(terms)]):
-            if not terms[place].grouping:  # whose prior is that of its values' one-way rates
-                evidence[place] = pooled(sums, joins[place]), family
-        together = _estimate(terms, joined_counts, evidence, spec)
+        for place, sums in enumerate(adjusted[len(risks) :][: len(terms)]):
+            if not terms[place].grouping:  # whose groups were chosen by these same outcomes
+                evidence[place] = _Evidence(pooled(sums, joins[place]), evidence[place].noise, True)
+        together = _estimate(terms, joined_counts, evidence, predictor, spec)
         risks += map(_with_offset, terms, map(_shared_out, together, counts, joins))
     return risks
 
 
-def _one_way(term: Term, counts: Floats, predictor: int) -> tuple[Floats, Family]:
+class _Evidence(NamedTuple):
+    """What one term's risks are taken from."""
+
+    sums: Floats
+    noise: Family
+    is_shrunken: bool = False
+
+
+def _one_way(term: Term, counts: Floats, predictor: int) -> _Evidence:
     """The sums that give a term's evidence. Being of a class is taken as a count of 0 or 1."""
     if term.family.predictors == 1:
-        return counts, term.family
+        return _Evidence(counts, term.family)
     of_class = counts[:, predictor]
-    rest = 1 - of_class.sum() / counts.sum()
-    return np.column_stack([term.family.sizes(counts), of_class]), Tweedie(1.0, rest)
+    rest = 1 - of_class.sum() / max(counts.sum(), 1e-300)
+    return _Evidence(np.column_stack([term.family.sizes(counts), of_class]), Tweedie(1.0, rest))
 
 
 def _with_offset(term: Term, risks: Risks) -> Risks:
@@ -90,22 +99,24 @@ def _shared_out(together: Risks, counts: Floats, joined: Ints) -> Risks:
         together.log_relative_risk[joined],
         together.optimism,
         together.family,
+        together.is_adjusted,
     )
 
 
 def _estimate(
     terms: Sequence[Term],
     counts: Sequence[Floats],
-    evidence: Sequence[tuple[Floats, Family]],
+    evidence: Sequence[_Evidence],
+    predictor: int,
     spec: Spec,
 ) -> list[Risks]:
     family, sizes = terms[0].family, [term.size for term in terms]
-    sums, noise = zip(*evidence)
+    sums, noise, are_shrunken = zip(*evidence)
     independent = [by_bin / term.design_effect for term, by_bin in zip(terms, sums)]
     silent = [_silent(term, by_bin, spec) for term, by_bin in zip(terms, counts)]
     priors = [
-        _prior(term, by_bin * ~quiet[:, None], its_noise, spec)
-        for term, by_bin, quiet, its_noise in zip(terms, independent, silent, noise)
+        _prior(term, _one_way(term, by_bin / term.design_effect * ~quiet[:, None], predictor), spec)
+        for term, by_bin, quiet in zip(terms, counts, silent)
     ]
     stacked = np.concatenate(independent)
     levels = {
@@ -118,12 +129,18 @@ def _estimate(
         levels |= {"negatives": stacked[:, 0], "positives": stacked[:, 1]}
         all_figures = _in_sql("fit/risks", levels, plain=spec.plain)
     else:
-        dispersions = np.repeat([each.dispersion for each in noise], sizes)
-        levels |= {"size": stacked[:, 0], "total": stacked[:, 1], "dispersion": dispersions}
+        levels |= {
+            "size": stacked[:, 0],
+            "total": stacked[:, 1],
+            "dispersion": np.repeat([each.dispersion for each in noise], sizes),
+            "is_shrunken": np.repeat(are_shrunken, sizes),
+        }
         all_figures = _in_sql("fit/relative_means", levels, plain=spec.plain, family=noise[0])
     figures = np.split(all_figures, np.cumsum(sizes)[:-1])
     risks = []
-    for term, by_bin, quiet, prior, columns in zip(terms, counts, silent, priors, figures):
+    for term, by_bin, quiet, prior, columns, is_adjusted in zip(
+        terms, counts, silent, priors, figures, are_shrunken
+    ):
         # Rare values count among all rows, but they score as unseen ones do.
         quiet = quiet | _in_any(term, [[binning.unseen_bin] for binning in term.binnings])
         columns[quiet] = 0
@@ -131,7 +148,7 @@ def _estimate(
         learned = float((rows / np.maximum(rows + prior, 1e-300)).sum())
         positive, negative, risk = _in_trend(term, columns, rows).T
         optimism = max(learned - 1, 0.0)
-        risks.append(Risks(by_bin, quiet, positive, negative, risk, optimism, family))
+        risks.append(Risks(by_bin, quiet, positive, negative, risk, optimism, family, is_adjusted))
     return risks
 
 
@@ -161,11 +178,11 @@ def _in_any(term: Term, bins_of_each: Sequence[list[int]]) -> np.ndarray:
     return np.ravel(grid)
 
 
-def _prior(term: Term, sums: Floats, family: Family, spec: Spec) -> Floats:
+def _prior(term: Term, one_way: _Evidence, spec: Spec) -> Floats:
     if term.grouping:
         return term.grouping.prior
     is_unshrunken = spec.plain or term.is_baseline
-    return np.full(term.size, 0.0 if is_unshrunken else prior_rows(sums, family))
+    return np.full(term.size, 0.0 if is_unshrunken else prior_rows(one_way.sums, one_way.noise))
 
 
 def _in_trend(term: Term, figures: Floats, rows: Floats) -> Floats:

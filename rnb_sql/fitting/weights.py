@@ -10,7 +10,7 @@ from msgspec.structs import replace as with_fields
 
 from rnb_sql.fitting.adjusting import adjusted_sums, is_adjusted
 from rnb_sql.fitting.amounts import with_dispersion
-from rnb_sql.fitting.binning.tally import Floats, summed
+from rnb_sql.fitting.binning.tally import Floats
 from rnb_sql.fitting.calibration import calibrated
 from rnb_sql.fitting.design import Design, Intercept, Rows
 from rnb_sql.fitting.family import Tweedie
@@ -111,9 +111,7 @@ def risks_of(
     if not is_adjusted(spec):
         return estimate_risks(terms, counts, spec)
     if first:
-        return estimate_risks(
-            terms, counts, spec, adjusted_sums(terms, counts, first, sample.family)
-        )
+        return estimate_risks(terms, counts, spec, adjusted_sums(terms, counts, first))
     risks, rows = estimate_risks(terms, counts, spec), _held_out(sample_rows(terms, sample), terms)
     for _ in range(_ADJUSTING_ROUNDS):
         latest = fit_weights(terms, risks, sample, spec)
@@ -124,13 +122,9 @@ def risks_of(
 def _residuals_of(weights: Weights, rows: Rows) -> Residuals:
     """What a pass would find, of rows in memory."""
     predictor = Predictor(weights.intercept, weights.effects)
-    information = []
-    if isinstance(rows.family, Tweedie):
-        by_row = rows.family.information(rows.fitted(*predictor[:2]), rows.weights)
-        information = [
-            summed(bins, by_row, len(each)) for bins, each in zip(rows.bins, weights.effects)
-        ]
-    return Residuals(predictor, rows.residuals(*predictor[:2]), information, 0.0)
+    by_row = rows.family.information(rows.fitted(weights.intercept, weights.effects), rows.weights)
+    residuals = rows.residuals(weights.intercept, weights.effects)
+    return Residuals(predictor, residuals, rows.by_bin(by_row, weights.effects), 0.0)
 
 
 def first_guess(terms: Sequence[Term], sample: Sample, spec: Spec) -> Predictor:

@@ -46,7 +46,7 @@ class Level(Record, frozen=True):
 
     For classes, counts and amounts, `p_given_positive` is the level's share of the outcome and
     `p_given_negative` its share of the exposure, so their ratio is its relative mean. The relaxed
-    method adjusts that exposure for the other features.
+    method adjusts the former for the other features.
     """
 
     positives: Count

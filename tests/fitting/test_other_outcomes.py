@@ -152,7 +152,7 @@ def test_class_weights_maximise_the_multinomial_likelihood(sample_size):
 
 
 @SAMPLES
-def test_adjusting_the_exposure_recovers_effects_that_one_way_means_miss(sample_size):
+def test_adjusting_the_evidence_recovers_effects_that_one_way_means_miss(sample_size):
     truth = 100 * np.outer([0.25, -0.15], np.arange(4))
 
     def error(card):
@@ -281,6 +281,7 @@ def test_measurements_that_tell_classes_apart_are_no_leak():
     flowers = load_iris(as_frame=True).frame
     card = rnb_sql.fit(flowers, "target", outcome="classes").card
     assert {"petal length (cm)", "petal width (cm)"} <= card.binnings().keys()
+    assert rnb_sql.Model(card).evaluate(flowers).deviance_explained > 0.85
 
 
 @pytest.mark.parametrize(

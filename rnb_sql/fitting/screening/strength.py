@@ -42,8 +42,7 @@ def what_varies(sample: Sample) -> str:
 
 
 def explained_share(cells: Ints, sample: Sample) -> float:
-    """The adjusted R squared of the cells: for the classes, or for the ranks of amounts or times.
-    """
+    """The adjusted R squared of the cells, for classes or for the ranks of amounts or times."""
     if sample.periods_at_risk is not None:
         # When the others were last seen may follow from an honest column, such as their cohort.
         cells = cells[sample.strata == 1]
