@@ -4,7 +4,6 @@ import json
 from typing import Any
 
 import msgspec
-from msgspec.structs import replace
 
 from rnb_sql.scorecard.card import Feature, Grade, InheritedVersion, Outcome, Scale, Scorecard
 from rnb_sql.scorecard.history import History
@@ -73,7 +72,7 @@ def settings_of(card: Scorecard) -> Settings:
         rules=card.spec.rules,
         grades=card.grades,
         options=options,
-        history=replace(card.training.history, validation=()),
+        history=card.training.history.without_validation,
         inherited_version=card.inherited_version,
         checksums=Checksums(
             model_checksums(card), {each.name: feature_checksums(each) for each in card.features}

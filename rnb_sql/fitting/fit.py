@@ -16,6 +16,7 @@ from rnb_sql.fitting.amounts import in_own_units
 from rnb_sql.fitting.assembly import Assembly, score_bands
 from rnb_sql.fitting.binning.tally import Floats
 from rnb_sql.fitting.candidates import Candidates, candidate_names, in_table_terms
+from rnb_sql.fitting.class_mix import with_predicted_shares
 from rnb_sql.fitting.columns import Column
 from rnb_sql.fitting.decisions import Decisions
 from rnb_sql.fitting.family import BINOMIAL
@@ -51,7 +52,6 @@ from rnb_sql.messages import progress
 from rnb_sql.options import option
 from rnb_sql.scorecard import limits
 from rnb_sql.scorecard.card import Feature, Finding, Scorecard, Training
-from rnb_sql.scorecard.classes import ClassesCard
 from rnb_sql.scorecard.spec import Spec
 from rnb_sql.sql.expressions import chunks
 from rnb_sql.version import __version__
@@ -217,7 +217,7 @@ def assemble(problem: Problem, estimates: Estimates, findings: Sequence[Finding]
         for assembly, features in zip(assemblies, by_card)
     ]
     if problem.rows.outcome.classes:
-        return ClassesCard.of(cards)
+        return with_predicted_shares(cards, problem.terms, problem.sample)
     return on_its_range(cards[0], problem.terms, problem.sample)
 
 

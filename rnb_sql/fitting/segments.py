@@ -47,7 +47,7 @@ def fit_segments(
         return card, None
     auc = "" if evaluation.auc is None else f", AUC {evaluation.auc:.4f}"
     step = f"{plan}: {evaluation.rows:,} rows, Brier {evaluation.brier:.4f}{auc}."
-    history = replace(card.training.history, validation=(step,))
+    history = replace(card.training.history, validation=(step,), holdout=plan.holdout)
     return replace(card, training=replace(card.training, history=history)), evaluation
 
 

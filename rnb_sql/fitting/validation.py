@@ -50,7 +50,7 @@ def fit_and_validate(
     )
     if rejects:
         evaluation = replace(evaluation, remarks=(*evaluation.remarks, _ONLY_ACCEPTED))
-    return card.with_steps(f"{plan}: {_in_brief(evaluation)}."), evaluation
+    return card.with_steps(f"{plan}: {_in_brief(evaluation)}.", holdout=plan.holdout), evaluation
 
 
 def _in_brief(evaluation: Evaluation | OutcomeEvaluation) -> str:

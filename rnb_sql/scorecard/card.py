@@ -323,6 +323,8 @@ class Training(Record, frozen=True):
     exposure: Count | None = None
     # Of a count or an amount: the variance of one unit of exposure, over that power of its mean
     dispersion: float | None = None
+    # On the card of a class: the share of the rows for which it is the likeliest
+    predicted_share: Annotated[float, Meta(ge=0, le=1)] = 0.0
 
     @property
     def steps(self) -> tuple[str, ...]:
@@ -449,13 +451,14 @@ class Scorecard(Record, frozen=True):
         tested = (condition.column for rule in self.overrides for condition in rule.when)
         return list(dict.fromkeys([*self.binnings(), *tested]))
 
-    def with_steps(self, *steps: str) -> "Scorecard":
-        """With sentences that give this model's figures on unseen rows.
+    def with_steps(self, *steps: str, holdout: float | None = None) -> "Scorecard":
+        """With sentences that give this model's figures on unseen rows, and any share held out.
 
         No model made from it inherits them.
         """
         history = self.training.history
-        return self.with_history(replace(history, validation=(*history.validation, *steps)))
+        validation = (*history.validation, *steps)
+        return self.with_history(replace(history, validation=validation, holdout=holdout))
 
     def with_history(self, history: History) -> "Scorecard":
         """With this history in place of its own."""

@@ -11,6 +11,8 @@ from rnb_sql.scorecard.binning import Binning
 from rnb_sql.scorecard.card import OwnCard, Scorecard
 from rnb_sql.scorecard.record import require
 
+TIE = 1e-9  # points by which two classes' scores may differ only through the order of a sum
+
 
 class ClassesCard(Scorecard, frozen=True, kw_only=True, dict=True):
     """Each class's card gives it a score, and the probabilities are the softmax of those scores.
@@ -72,6 +74,11 @@ class ClassesCard(Scorecard, frozen=True, kw_only=True, dict=True):
 
     def binnings(self) -> dict[str, Binning]:
         return self.first.binnings()
+
+
+def shared_card(card: Scorecard) -> Scorecard:
+    """A card with the model's levels and their rows: the first class's, or the model itself."""
+    return card.first if isinstance(card, ClassesCard) else card
 
 
 def _needs_single_card() -> RnbError:

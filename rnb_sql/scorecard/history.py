@@ -3,6 +3,7 @@
 from typing import Annotated, Literal
 
 from msgspec import Meta
+from msgspec.structs import replace
 
 from rnb_sql.errors import listing
 from rnb_sql.scorecard.record import Record
@@ -258,6 +259,12 @@ class History(Record, frozen=True):
     grading: Grading | None = None
     imported: Imported | None = None  # the points are a card's, until they are fitted again
     inference: Inference | None = None
+    holdout: Probability | None = None  # the share of the rows that this very model never saw
+
+    @property
+    def without_validation(self) -> "History":
+        """What a model that is made from this one starts from."""
+        return replace(self, validation=(), holdout=None)
 
     @property
     def refits_of_points(self) -> tuple[Refit, ...]:
@@ -276,8 +283,13 @@ class History(Record, frozen=True):
             sentences += self.remedies.sentences()
         if self.remedies and self.imported and self.imported.edits:
             sentences.append("The mitigation came before the edits, which may have undone it.")
+        parents = [refit.parent for refit in self.refits if refit.kind == "intercept"]
+        if parents and not self.base_rate:
+            sentences.append(
+                f"Refitted from model {parents[-1]}: the points were kept, and the overall level "
+                "was moved to that of the newer rows."
+            )
         if self.base_rate:
-            parents = [refit.parent for refit in self.refits if refit.kind == "intercept"]
             opening = f"Refitted from model {parents[-1]}: the" if parents else "The"
             nearly = " as nearly as whole points allow" if self.base_rate.whole_points else ""
             sentences.append(

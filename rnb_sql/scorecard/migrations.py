@@ -68,6 +68,9 @@ def _history(sentences: list[str], spec: Content) -> Content:
             history["validation"].append(sentence)
             continue
         history["validation"] = []  # those figures were of the model before this step
+    for sentence in history["validation"]:
+        if matched := re.match(r"Measured on a held-out ([\d.]+)% of the rows:", sentence):
+            history["holdout"] = _probability(f"{matched[1]}e-2")
     return {**history, "refits": list(refits.values())}
 
 
