@@ -67,7 +67,7 @@ target_option = click.option(
     "outcomes",
     flag_value=False,
     default=True,
-    help="Skip calibration and AUC, and their alarms.",
+    help="Skip calibration and ranking, and their alarms.",
 )
 @target_option
 @click.option(

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import Literal
 
+from rnb_sql.drift.expected import PREDICTED
 from rnb_sql.drift.query import LevelRow
 from rnb_sql.scorecard.card import Scorecard
+from rnb_sql.scorecard.classes import ClassesCard
 from rnb_sql.scorecard.segments import SegmentedCard, all_features
 
 Direction = Literal["higher", "lower", "more spread out", "less spread out"]
@@ -16,6 +18,8 @@ _LEAST_SPREAD_SHIFT = 0.025  # of the mean distance from the middle rank
 
 def ordered_levels(card: Scorecard) -> dict[str, int]:
     """For each feature, how many of its first levels have an order. A pair has none."""
+    if isinstance(card, ClassesCard):
+        return {PREDICTED: 0, **ordered_levels(card.first)}
     features = [
         *all_features(card),
         *(card.mix.features if isinstance(card, SegmentedCard) else ()),

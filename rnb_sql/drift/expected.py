@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 from rnb_sql.scorecard.binning import Binning
 from rnb_sql.scorecard.card import Feature, Scorecard, level_bins
+from rnb_sql.scorecard.classes import ClassesCard
 from rnb_sql.scoring.novelty import independent_rows, lost_shares
 
 SCORE = "(score)"  # stands where a feature's name would
+PREDICTED = "(predicted)"  # takes its place in a model of classes
 
 
 class Bin(NamedTuple):
@@ -23,7 +25,9 @@ class Bin(NamedTuple):
 
 
 def score_bins(card: Scorecard) -> list[Bin]:
-    """The bands of the training scores."""
+    """The bands of the training scores or, with classes, the class that was predicted."""
+    if isinstance(card, ClassesCard):
+        return [Bin(name, each.training.predicted_share) for name, each in card.cards.items()]
     bands = card.training.scores
     for digits in range(1, 17):  # the fewest that keep the cuts apart
         shown = tuple(round(cut, digits) for cut in bands.cuts)

@@ -9,8 +9,9 @@ from rnb_sql import display
 from rnb_sql.arguments import check_choice
 from rnb_sql.drift.counting import Counting
 from rnb_sql.drift.direction import Direction, direction_of, ordered_levels
+from rnb_sql.drift.experience import Experience
 from rnb_sql.drift.limits import Limits
-from rnb_sql.drift.outcomes import Outcomes, PeriodSize, outcomes_by_period
+from rnb_sql.drift.outcomes import AnyOutcomes, PeriodSize, outcomes_by_period
 from rnb_sql.drift.periods import ALL_ROWS, Period, in_time_order
 from rnb_sql.drift.query import LevelRow, Status, drift_query
 from rnb_sql.drift.segments import level_rows_by_segment
@@ -43,13 +44,14 @@ class LevelShare:
 class Shift:
     """How one feature, or the score, has moved.
 
-    The score has no shares of missing and unseen values.
+    The score has no shares of missing and unseen values. With classes, the predicted class takes
+    its place.
     """
 
     feature: str
     psi: float
     psi_limit: float
-    points_shift: float
+    points_shift: float | None  # None with classes, each of which has points of its own
     missing: float | None
     training_missing: float | None
     unseen: float | None
@@ -69,7 +71,7 @@ class PeriodDrift:
     status: Status
     score: Shift
     features: tuple[Shift, ...]  # the worst first
-    outcomes: Outcomes | None
+    outcomes: "AnyOutcomes | None"
 
 
 @dataclass(frozen=True)
@@ -99,7 +101,7 @@ class Drift(PeriodDrift):
 
         Args:
             table: `features` has a row for the score and each feature, `levels` has a row for each
-                level, and `outcomes` has the calibration and AUC.
+                level, and `outcomes` has the calibration and ranking.
 
         Example:
             >>> shifts = model.drift(loans).to_frame()
@@ -110,7 +112,10 @@ class Drift(PeriodDrift):
         periods = (self, *self.periods)
         if table == "outcomes":
             return frame(
-                {"period": each.period, **vars(each.outcomes)} for each in periods if each.outcomes
+                {"period": each.period, **record}
+                for each in periods
+                if each.outcomes
+                for record in _outcome_records(each.outcomes)
             )
         shifts = [(each, shift) for each in periods for shift in (each.score, *each.features)]
         if table == "features":
@@ -188,8 +193,14 @@ def measure_drift(
     )
 
 
+def _outcome_records(outcomes: "AnyOutcomes") -> list[dict[str, object]]:
+    if isinstance(outcomes, Experience):
+        return [{"rows": outcomes.rows, **vars(each)} for each in outcomes.comparisons]
+    return [vars(outcomes)]
+
+
 def _period(
-    rows: Sequence[LevelRow], outcomes: Outcomes | None, ordered: Mapping[str, int]
+    rows: Sequence[LevelRow], outcomes: "AnyOutcomes | None", ordered: Mapping[str, int]
 ) -> PeriodDrift:
     by_feature = groupby(rows, lambda row: row.feature_number)
     score, *features = (_shift(list(levels), ordered) for _, levels in by_feature)
@@ -209,10 +220,10 @@ def _shift(rows: Sequence[LevelRow], ordered: Mapping[str, int]) -> Shift:
         feature=first.feature,
         psi=float(first.psi),
         psi_limit=float(first.psi_limit),
-        points_shift=float(first.points_shift),
-        missing=_share(first.missing),
-        training_missing=_share(first.training_missing),
-        unseen=_share(first.unseen),
+        points_shift=_figure(first.points_shift),
+        missing=_figure(first.missing),
+        training_missing=_figure(first.training_missing),
+        unseen=_figure(first.unseen),
         status=first.status,
         direction=None if first.status == "stable" else direction_of(rows, ordered_count),
         levels=tuple(
@@ -222,5 +233,5 @@ def _shift(rows: Sequence[LevelRow], ordered: Mapping[str, int]) -> Shift:
     )
 
 
-def _share(value: float | None) -> float | None:
+def _figure(value: float | None) -> float | None:
     return None if value is None else float(value)

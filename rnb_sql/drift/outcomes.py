@@ -1,15 +1,17 @@
-"""Calibration and AUC on the rows whose outcome has arrived."""
+"""Calibration and ranking on the rows whose outcome has arrived."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from msgspec.structs import replace
 
 from rnb_sql.data.outcome import Labelled
 from rnb_sql.drift.counting import Counting
+from rnb_sql.drift.experience import Evidence, Experience, comparisons_by_period
 from rnb_sql.drift.performance import Promise
 from rnb_sql.drift.periods import ALL_ROWS, Period
+from rnb_sql.drift.tallies import tallies_of, tally_sums
 from rnb_sql.drift.verdicts import (
     Arrived,
     Calibration,
@@ -22,6 +24,7 @@ from rnb_sql.errors import RnbError
 from rnb_sql.evaluation.groups import Grouping
 from rnb_sql.evaluation.measure import measure
 from rnb_sql.evaluation.outcome_definition import OutcomeDefinition, as_fitted, relabels
+from rnb_sql.evaluation.outcomes.predicted import predict
 from rnb_sql.evaluation.results import Figures
 from rnb_sql.evaluation.scored import USUAL_THRESHOLD, score_rows
 from rnb_sql.messages import notes
@@ -47,6 +50,10 @@ class Outcomes:
     @property
     def passed(self) -> bool:
         return "alarm" not in (self.ranking, self.calibration)
+
+
+# An `Experience` unless the model is binary. A type checker takes it for a binary model's.
+AnyOutcomes: TypeAlias = "Outcomes | Any"
 
 
 class PeriodSize(NamedTuple):
@@ -86,7 +93,7 @@ def outcomes_by_period(
     counting: Counting,
     period: Period | None,
     sizes: Mapping[str, PeriodSize],
-) -> dict[str, Outcomes]:
+) -> Mapping[str, "AnyOutcomes"]:
     """For all rows and for each period that has any outcome. `sizes` is in time order."""
     unweighted = replace(card, spec=replace(card.spec, weight=None, frequency=None))
     if (rows := with_outcomes(unweighted, table, target)) is None:
@@ -95,16 +102,18 @@ def outcomes_by_period(
     if counting.amount and not rows.table.distinct(Sql("1"), 1):
         return {}
     names = [name for name in sizes if name != ALL_ROWS]
+    # Without its weights, a sample has another outcome rate by design.
+    are_weights_ignored = not counting.amount and any(
+        map(table.find, filter(None, (card.spec.weight, card.spec.frequency)))
+    )
+    if card.outcome.kind != "binary":
+        return _experience(card, rows, _grouping(period, names), sizes, not are_weights_ignored)
     shown = judged = _figures(card, rows, period, names)
     # Training says nothing of the labels before the rules changed them
     if target is None and relabels(card.spec):
         judged = _figures(card, as_fitted(rows, card.spec), period, names)
     arrived = {name: _arrived(figures, sizes[name]) for name, figures in judged.items()}
     promise = Promise.of(card)
-    # Without its weights, a sample has another outcome rate by design.
-    are_weights_ignored = not counting.amount and any(
-        map(table.find, filter(None, (card.spec.weight, card.spec.frequency)))
-    )
     calibration = {} if are_weights_ignored else calibration_verdicts(promise, arrived, names)
     return {
         name: Outcomes(
@@ -122,13 +131,51 @@ def outcomes_by_period(
     }
 
 
+def _experience(
+    card: Scorecard,
+    rows: Labelled,
+    grouping: Grouping,
+    sizes: Mapping[str, PeriodSize],
+    judges_level: bool,
+) -> dict[str, Experience]:
+    by_period = {ALL_ROWS: tally_sums(predict(card, rows, grouping))}
+    if not by_period[ALL_ROWS].cells:  # as when nobody has yet completed a period
+        return {}
+    if grouping.columns:
+        by_code = by_period[ALL_ROWS].split("grp")
+        by_period |= {grouping.values[code][0]: sums for code, sums in by_code.items()}
+
+    evidence = []  # for each period, that of each class
+    for name, sums in by_period.items():
+        weight = sums["weight"]
+        share = min(weight / sizes[name].weight, 1.0)
+        observations = share * sizes[name].observations
+        tallies = tallies_of(card, sums)
+        evidence.append([Evidence(each, weight, observations, share) for each in tallies])
+    periods = [name for name in sizes if name != ALL_ROWS]
+    by_class = [
+        comparisons_by_period(dict(zip(by_period, of_class)), periods, judges_level)
+        for of_class in zip(*evidence)
+    ]
+    return {
+        name: Experience.of(
+            card.outcome.kind, round(sums["rows"]), [of_class[name] for of_class in by_class]
+        )
+        for name, sums in by_period.items()
+    }
+
+
+def _grouping(period: Period | None, names: Sequence[str]) -> Grouping:
+    if period is None:
+        return Grouping()
+    binning = Binning(period.column, "text", None, tuple((name,) for name in names))
+    return _ByPeriod((binning,), (tuple(names),), period=period)
+
+
 def _figures(
     card: Scorecard, rows: Labelled, period: Period | None, names: Sequence[str]
 ) -> dict[str, Figures]:
-    grouping = Grouping()
-    if period:
-        binning = Binning(period.column, "text", None, tuple((name,) for name in names))
-        grouping = _ByPeriod((binning,), (tuple(names),), period=period)
+    grouping = _grouping(period, names)
     evaluation = measure(
         score_rows(card, rows, grouping, USUAL_THRESHOLD), card.spec.favourable, "other"
     )

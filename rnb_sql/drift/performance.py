@@ -99,7 +99,10 @@ def _class_gaps(card: Scorecard) -> tuple[float, float]:
         return _segmented_gaps(card)
     rate = card.training.positives / (card.training.positives + card.training.negatives)
     gaps = [_class_gap(card, feature) for feature in card.features]
-    honest = (gap * _shrinkage(card, feature, rate) for gap, feature in zip(gaps, card.features))
+    honest = (
+        gap * shrinkage(feature, _chi_squared(card, feature, rate))
+        for gap, feature in zip(gaps, card.features)
+    )
     return sum(gaps), sum(honest)
 
 
@@ -126,16 +129,20 @@ def _class_gap(card: Scorecard, feature: Feature) -> float:
     return gap / card.scale.factor
 
 
-def _shrinkage(card: Scorecard, feature: Feature, rate: float) -> float:
-    """Van Houwelingen's: the part of a feature's chi-squared that its degrees of freedom do not
-    account for.
-    """
+def _chi_squared(card: Scorecard, feature: Feature, rate: float) -> float:
     levels = [level for level in feature.levels if level.rows]
     variance = (
         sum(level.rows * (level.positives / level.rows - rate) ** 2 for level in levels)
         / feature.rows
     )
-    chi_squared = training_size(card, feature.id_correlation) * variance / (rate * (1 - rate))
+    return training_size(card, feature.id_correlation) * variance / (rate * (1 - rate))
+
+
+def shrinkage(feature: Feature, chi_squared: float) -> float:
+    """Van Houwelingen's: the part of a feature's chi-squared that its degrees of freedom do not
+    account for.
+    """
+    levels = [level for level in feature.levels if level.rows]
     # Cuts and groups were chosen by the outcomes too.
     listed = max(sum(map(len, binning.groups)) for binning in feature.binnings)
     freedom = max(2 * (len(levels) - 1), listed)

@@ -1,11 +1,12 @@
 """The one query that measures drift. The command runs it, and the exported view is it."""
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from rnb_sql.drift.counting import Counting
-from rnb_sql.drift.expected import SCORE, Bin, feature_bins, score_bins, training_size
+from rnb_sql.drift.expected import PREDICTED, SCORE, Bin, feature_bins, score_bins, training_size
 from rnb_sql.drift.limits import (
     ALARM_PSI,
     CHANCE_Z,
@@ -17,10 +18,11 @@ from rnb_sql.drift.limits import (
 from rnb_sql.drift.periods import ALL_ROWS, Period
 from rnb_sql.fitting.counts import Packing
 from rnb_sql.scorecard.card import Scorecard, bin_count
-from rnb_sql.scorecard.segments import require_single_card
+from rnb_sql.scorecard.classes import TIE, shared_card
+from rnb_sql.scorecard.segments import cards_of, require_single_card
 from rnb_sql.scorecard.version import model_version
-from rnb_sql.sql.dialect import Sql
-from rnb_sql.sql.expressions import first_passing, pick, total
+from rnb_sql.sql.dialect import Dialect, Sql, fill
+from rnb_sql.sql.expressions import case, first_passing, pick, total
 from rnb_sql.sql.source import Source
 from rnb_sql.sql.templates import render
 
@@ -35,7 +37,7 @@ class LevelRow(NamedTuple):
     rows: int
     psi: float
     psi_limit: float
-    points_shift: float
+    points_shift: float | None  # None with classes
     missing: float | None
     training_missing: float | None
     unseen: float | None
@@ -80,7 +82,7 @@ def drift_query(
     card.require_counts("Drift")
     require_single_card(card, "The drift view")
     source.require(card.binnings())
-    dialect, bands = source.dialect, card.training.scores
+    dialect, shared = source.dialect, shared_card(card)
     carried = [
         (period and period.label(source), "span"),
         (counting.weight, "weight"),
@@ -88,32 +90,29 @@ def drift_query(
         (score, "own_score"),
     ]
     extra = [(expression, alias) for expression, alias in carried if expression]
-    packing = Packing.of([feature.binnings for feature in card.features], source)
-    tables = packing.by_code([np.array(feature.bin_points()) for feature in card.features])
-    points = [
-        pick(dialect, Sql(f"s.code_{number}"), table.tolist())
-        for number, table in enumerate(tables, 1)
-    ]
-    tests = [f"s.score < {dialect.literal(cut)}" for cut in bands.cuts]
-    bins = [score_bins(card), *(feature_bins(card, feature) for feature in card.features)]
+    packing = Packing.of([feature.binnings for feature in shared.features], source)
+    scores = [_score(each, packing, dialect) for each in cards_of(card)]
+    if card.outcome.classes:
+        names = [fill("score_{}", place) for place in range(len(scores))]
+        band = _likeliest(names, dialect)
+    else:
+        names, band = [Sql("score")], _band(card, dialect)
+    bins = [score_bins(card), *(feature_bins(shared, feature) for feature in shared.features)]
     return render(
         dialect,
         "evaluate/drift",
         coded=packing.coded_query(source, extra),
-        score=Sql("s.own_score")
-        if score
-        else total([dialect.literal(card.initial_score), *points]),
-        band=first_passing(
-            dialect, tests, [dialect.literal(band) for band in range(len(bands.shares))]
-        ),
-        codes=len(tables) + 1,
-        features=_tracked(card, packing, bins),
+        scores=list(zip([Sql("s.own_score")] if score else scores, names)),
+        band=band,
+        codes=len(packing.packs) + 1,
+        features=_tracked(shared, packing, bins),
         bins=[
             (number, place, *each)
             for number, its_bins in enumerate(bins)
             for place, each in enumerate(its_bins)
         ],
-        missing_not_apart=_sharing_missing(card),
+        missing_not_apart=_sharing_missing(shared),
+        has_points=not card.outcome.classes,
         has_turnover=any(each.turnover for its_bins in bins for each in its_bins),
         source=source,
         extra=extra,
@@ -131,8 +130,34 @@ def drift_query(
     )
 
 
+def _score(card: Scorecard, packing: Packing, dialect: Dialect) -> Sql:
+    """Over the coded rows."""
+    tables = packing.by_code([np.array(feature.bin_points()) for feature in card.features])
+    points = [
+        pick(dialect, Sql(f"s.code_{number}"), table.tolist())
+        for number, table in enumerate(tables, 1)
+    ]
+    return total([dialect.literal(card.initial_score), *points])
+
+
+def _band(card: Scorecard, dialect: Dialect) -> Sql:
+    bands = card.training.scores
+    tests = [f"s.score < {dialect.literal(cut)}" for cut in bands.cuts]
+    places = [dialect.literal(band) for band in range(len(bands.shares))]
+    return first_passing(dialect, tests, places)
+
+
+def _likeliest(names: Sequence[Sql], dialect: Dialect) -> Sql:
+    """The place of the first class whose score no later one beats."""
+    branches = []
+    for place, name in enumerate(names[:-1]):
+        tests = (f"s.{name} >= s.{later} - {dialect.literal(TIE)}" for later in names[place + 1 :])
+        branches.append((" AND ".join(tests), dialect.literal(place)))
+    return case(branches, dialect.literal(len(names) - 1))
+
+
 def _tracked(card: Scorecard, packing: Packing, bins: list[list[Bin]]) -> list[_Tracked]:
-    names = [SCORE, *(feature.name for feature in card.features)]
+    names = [PREDICTED if card.outcome.classes else SCORE, *(each.name for each in card.features)]
     correlations = [float(feature.id_correlation) for feature in card.features]
     correlations.insert(0, max(correlations))  # the score's
     places = _codes_and_strides(packing)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Protocol
 
 from rnb_sql.drift.limits import CHANCE_Z
 from rnb_sql.drift.performance import Promise, expit, logit
@@ -13,13 +13,24 @@ from rnb_sql.evaluation.results import Figures
 
 Ranking = Literal["stable", "alarm"]
 Calibration = Literal["stable", "too early", "alarm"]
+LevelError = Literal["too many", "too few", None]
 
-_GINI_KEPT = 2 / 3
+GINI_KEPT = 2 / 3
 _LEAST_AUC_LOSS = 0.05
-_LARGE_ERROR = math.log(2)  # in log odds, between the observed rate and the expected
-_CERTAIN_ERROR = math.log(1.5)  # the part of that which chance must not explain
+LARGE_ERROR = math.log(2)  # in log odds, between the observed rate and the expected
+CERTAIN_ERROR = math.log(1.5)  # the part of that which chance must not explain
 # Later periods have at least this share of an earlier one's positives, for what was predicted.
 _LEVELLED_OFF = 0.8
+
+
+class Totalled(Protocol):
+    """The total outcome of one period, and the total that was predicted."""
+
+    @property
+    def observed(self) -> float: ...
+
+    @property
+    def predicted(self) -> float: ...
 
 
 @dataclass(frozen=True)
@@ -31,7 +42,7 @@ class Arrived:
     observations: float  # their effective size, with each id as one unit
 
     @property
-    def positives(self) -> float:
+    def observed(self) -> float:
         return self.figures.weight * (self.figures.outcome_rate or 0)
 
     @property
@@ -45,7 +56,7 @@ def ranking_verdict(promise: Promise, arrived: Arrived) -> Ranking:
     if auc is None or error is None:
         return "stable"
     expected = promise.expected_auc(arrived.figures.bands)
-    limit = min(0.5 + _GINI_KEPT * (expected - 0.5), expected - _LEAST_AUC_LOSS)
+    limit = min(0.5 + GINI_KEPT * (expected - 0.5), expected - _LEAST_AUC_LOSS)
     return "alarm" if auc + CHANCE_Z * error < limit else "stable"
 
 
@@ -65,8 +76,15 @@ def calibration_verdicts(
     promise: Promise, arrived: Mapping[str, Arrived], periods: Sequence[str]
 ) -> dict[str, Calibration]:
     """For all rows and for each period. `periods` are in time order."""
-    dated = [name for name in periods if name in arrived and not name.startswith("(")]
     errors = {name: _rate_error(promise, outcomes) for name, outcomes in arrived.items()}
+    return verdicts_over_time(errors, arrived, periods)
+
+
+def verdicts_over_time(
+    errors: Mapping[str, LevelError], arrived: Mapping[str, Totalled], periods: Sequence[str]
+) -> dict[str, Calibration]:
+    """An error is an alarm, unless it is a shortfall that later reports may yet make up."""
+    dated = [name for name in periods if name in arrived and not name.startswith("(")]
     half = (len(dated) + 1) // 2
     verdicts: dict[str, Calibration] = {}
     for name, error in errors.items():
@@ -74,7 +92,7 @@ def calibration_verdicts(
             verdicts[name] = "alarm" if error else "stable"
             continue
         if len(dated) < 2:
-            is_sure = arrived[name].positives > 0 and len(periods) < 2
+            is_sure = arrived[name].observed > 0 and len(periods) < 2
         elif name == ALL_ROWS:
             is_sure = _has_levelled_off(
                 [arrived[each] for each in dated[:half]], [arrived[each] for each in dated[half:]]
@@ -91,7 +109,7 @@ def calibration_verdicts(
     return verdicts
 
 
-def _rate_error(promise: Promise, arrived: Arrived) -> Literal["too many", "too few", None]:
+def _rate_error(promise: Promise, arrived: Arrived) -> LevelError:
     """Whether the outcome rate is surely far from the expected, whatever is still to arrive."""
     rates = promise.expected_rates(arrived.figures.bands)
     lowest_rate = (arrived.figures.outcome_rate or 0) * arrived.share
@@ -99,26 +117,26 @@ def _rate_error(promise: Promise, arrived: Arrived) -> Literal["too many", "too 
     noise = math.sqrt(arrived.share / arrived.observations + 1 / promise.observations)
 
     def is_surely_over(observed: float, expected: float) -> bool:
-        tolerated = expit(logit(expected) + _CERTAIN_ERROR)
+        tolerated = expit(logit(expected) + CERTAIN_ERROR)
         # The arcsine makes the error of a share the same at every size.
         excess = math.asin(math.sqrt(min(observed, 1))) - math.asin(math.sqrt(tolerated))
-        return logit(observed) - logit(expected) > _LARGE_ERROR and excess > CHANCE_Z * noise / 2
+        return logit(observed) - logit(expected) > LARGE_ERROR and excess > CHANCE_Z * noise / 2
 
     if is_surely_over(lowest_rate, max(rates)):
         return "too many"
     return "too few" if is_surely_over(max(1 - highest_rate, 0), 1 - min(rates)) else None
 
 
-def _has_levelled_off(earlier: Sequence[Arrived], later: Sequence[Arrived]) -> bool:
+def _has_levelled_off(earlier: Sequence[Totalled], later: Sequence[Totalled]) -> bool:
     """While positives are still to come, each period has fewer of them than the one before."""
     before, after = map(_observed_to_predicted, (earlier, later))
     return before > 0 and after >= _LEVELLED_OFF * before
 
 
-def _is_complete(arrived: Arrived) -> bool:
+def _is_complete(arrived: Totalled) -> bool:
     return _observed_to_predicted([arrived]) >= _LEVELLED_OFF
 
 
-def _observed_to_predicted(parts: Sequence[Arrived]) -> float:
+def _observed_to_predicted(parts: Sequence[Totalled]) -> float:
     predicted = sum(part.predicted for part in parts)
-    return sum(part.positives for part in parts) / predicted if predicted else 0.0
+    return sum(part.observed for part in parts) / predicted if predicted else 0.0

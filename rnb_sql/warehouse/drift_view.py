@@ -1,6 +1,6 @@
 """Drift as a view, for a dashboard or a test in the warehouse."""
 
-from rnb_sql.drift.expected import SCORE
+from rnb_sql.drift.expected import PREDICTED, SCORE
 from rnb_sql.drift.periods import ALL_ROWS
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.version import model_version
@@ -21,10 +21,15 @@ _COLUMNS = {
     "status": "stable, watch or alarm.",
     "model_version": "The hash of the model.",
 }
+_OF_CLASSES = {
+    "feature": f"The feature, or {PREDICTED} for the mix of predicted classes.",
+    "points_shift": "Empty, since each class has points of its own.",
+}
 
 
 def drift_view(card: Scorecard, stem: TableName, query: Sql) -> View:
     description = (
         f"How the rows differ from those that rnb-sql model {model_version(card)} was fitted on."
     )
-    return View("drift", stem.suffixed("_drift"), query, description, _COLUMNS)
+    columns = _COLUMNS | _OF_CLASSES if card.outcome.classes else _COLUMNS
+    return View("drift", stem.suffixed("_drift"), query, description, columns)

@@ -1,10 +1,12 @@
 import datetime
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import rnb_sql
-from tests.engines.conftest import variation
+from tests.drift.outcome_kinds import model_of, policies
+from tests.engines.conftest import on_engines, variation
 from tests.engines.engines import ZetaSQL, statements
 from tests.populations import long_tailed
 from tests.tables import loans
@@ -44,6 +46,23 @@ def test_the_drift_view_follows_weights_frequencies_ids_and_rare_values(warehous
     rows = design(long_tailed(200, seed=1)).drop(columns="bad")
     rows.loc[:20, "w"] = np.nan
     assert_view_matches(warehouse, model, rows, {"period": "opened", "id": "person"})
+
+
+def test_the_drift_view_gives_the_mix_of_predicted_classes(warehouse):
+    rows = policies(200, seed=1)[["a", "b", "c"]].query("a < 'v3'")
+    assert_view_matches(warehouse, model_of("kind"), rows, {})
+
+
+@pytest.mark.parametrize("name", on_engines("sqlite", "postgres", "mysql"))
+def test_other_outcomes_are_watched_and_refitted_in_place(engines, name):
+    warehouse, rows = engines(name), policies(400, seed=1)
+    warehouse.load("policies", rows)
+    table, db = f"{warehouse.prefix}policies", warehouse.connection
+    for model in map(model_of, ("cost", "kind", "event")):
+        found = model.drift(table, period="c", db=db).to_frame("outcomes")
+        pd.testing.assert_frame_equal(found, model.drift(rows, period="c").to_frame("outcomes"))
+    moved = model.refit(table, intercept_only=True, db=db)
+    assert moved.version == model.refit(rows, intercept_only=True).version
 
 
 def assert_view_matches(warehouse, model, rows, options):

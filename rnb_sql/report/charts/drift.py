@@ -2,6 +2,7 @@
 
 from matplotlib.ticker import PercentFormatter
 
+from rnb_sql.drift.expected import PREDICTED
 from rnb_sql.drift.limits import WATCH_PSI
 from rnb_sql.drift.measure import Drift
 from rnb_sql.report.charts.canvas import BETTER, INK, MUTED, WORSE, Chart, label, new_chart, styled
@@ -26,8 +27,13 @@ def score_shift_chart(drift: Drift) -> Chart:
         linewidth=1.6,
         label="Training",
     )
-    axes.set_xticks([0, len(bands) - 1], [bands[0].level, bands[-1].level])
-    axes.set(title="Scores, now and in training", xlabel="Score band", ylabel="Share of rows")
+    if drift.score.feature == PREDICTED:
+        names = [label(band.level, 14, 1) for band in bands]
+        axes.set_xticks(range(len(bands)), names, rotation=35, ha="right")
+        axes.set(title="Predicted classes, now and in training", ylabel="Share of rows")
+    else:
+        axes.set_xticks([0, len(bands) - 1], [bands[0].level, bands[-1].level])
+        axes.set(title="Scores, now and in training", xlabel="Score band", ylabel="Share of rows")
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(axis="y")
     chart.legend(loc="outside lower center", ncols=2)

@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 
+from rnb_sql.drift.expected import PREDICTED
+from rnb_sql.drift.experience import Experience
 from rnb_sql.drift.measure import STATUSES, Drift, PeriodDrift, Shift
 from rnb_sql.drift.query import Status
 from rnb_sql.report.figures import Grid
+from rnb_sql.report.text.experience import experience_grid, lost_lift, missed_level
 from rnb_sql.report.text.moves import moved_phrases, moves, when_text
 from rnb_sql.report.text.tables import figure, printable, text_table
 from rnb_sql.report.text.wording import capitalised, in_words
@@ -32,8 +35,9 @@ def movement_sentence(drift: Drift) -> str:
     """All that has the worst status, each with its direction and its periods."""
     status = worst_status(drift)
     if status == "stable":
+        score = "the predicted class" if _has_classes(drift) else "the score"
         return (
-            "Stable: neither the score nor any feature has moved much from training, "
+            f"Stable: neither {score} nor any feature has moved much from training, "
             f"over {drift.rows:,} rows."
         )
     worst = moved_phrases(drift, status)
@@ -50,9 +54,12 @@ def ranking_failure(drift: Drift) -> str | None:
     failed = [each for each in periods if each.outcomes and each.outcomes.ranking == "alarm"]
     if not failed or not (first := failed[0].outcomes):
         return None
+    opening = f"the model ranks much worse than in training{_when(drift, failed)}:"
+    if isinstance(first, Experience):
+        return f"{opening} {lost_lift(first)}"
     return (
-        f"the model ranks much worse than in training{_when(drift, failed)}: AUC is "
-        f"{figure(first.auc, '.2f')}, where {figure(first.expected_auc, '.2f')} was expected."
+        f"{opening} AUC is {figure(first.auc, '.2f')}, "
+        f"where {figure(first.expected_auc, '.2f')} was expected."
     )
 
 
@@ -62,6 +69,8 @@ def calibration_failure(drift: Drift) -> str | None:
     failed = [each for each in periods if each.outcomes and each.outcomes.calibration == "alarm"]
     if not failed or not (first := failed[0].outcomes):
         return None
+    if isinstance(first, Experience):
+        return f"the predictions are far off{_when(drift, failed)}: {missed_level(first)}"
     return (
         f"the probabilities are far off{_when(drift, failed)}: "
         f"{figure(first.mean_probability, '.1%')} was predicted, "
@@ -76,9 +85,11 @@ def _remarks(drift: Drift) -> list[str]:
         for each in (drift, *drift.periods)
         if each.outcomes and each.outcomes.calibration == "too early"
     ]:
+        shortfall = "There are far fewer positives"
+        if isinstance(drift.outcomes, Experience):
+            shortfall = "Far less has been observed"
         remarks.append(
-            f"There are far fewer positives than predicted{_when(drift, early)}, "
-            "but more may be still to come."
+            f"{shortfall} than predicted{_when(drift, early)}, but more may be still to come."
         )
     if drift.rows_without_weight:
         remarks.append(
@@ -112,7 +123,7 @@ def moves_grid(drift: Drift) -> Grid:
         for move in moves(drift)
     ]
     header = ("Moved", "Status", "When", "Direction", "Peak PSI", "Points shift", "Moved most")
-    return Grid(header, rows, (0, 1, 2, 3, 6))
+    return _with_any_points(drift, Grid(header, rows, (0, 1, 2, 3, 6)), 5)
 
 
 def shifts_grid(drift: Drift) -> Grid:
@@ -140,7 +151,7 @@ def shifts_grid(drift: Drift) -> Grid:
     ]
     headings = ("Worst status", "PSI of all rows") if drift.periods else ("Status", "PSI")
     header = ("Feature", *headings, "Limit", "Points shift", "Missing", "In training", "Unseen")
-    return Grid(header, rows, (0, 1))
+    return _with_any_points(drift, Grid(header, rows, (0, 1)), 4)
 
 
 def periods_grid(drift: Drift) -> Grid:
@@ -157,12 +168,31 @@ def periods_grid(drift: Drift) -> Grid:
         )
         for each in drift.periods
     ]
-    figures = ("Rows", "Score PSI", "Score shift", "Highest PSI")
-    return Grid(("Period", "Status", *figures, "Features that alarm"), rows, (0, 1, 6))
+    psi = "PSI of predictions" if _has_classes(drift) else "Score PSI"
+    header = ("Period", "Status", "Rows", psi, "Score shift", "Highest PSI", "Features that alarm")
+    return _with_any_points(drift, Grid(header, rows, (0, 1, 6)), 4)
+
+
+def _has_classes(drift: Drift) -> bool:
+    return drift.score.feature == PREDICTED
+
+
+def _with_any_points(drift: Drift, grid: Grid, place: int) -> Grid:
+    """Without the column at this place if it is empty, as shifts in points are with classes."""
+    if not _has_classes(drift):
+        return grid
+    header, *rows = ((*row[:place], *row[place + 1 :]) for row in (grid.header, *grid.rows))
+    return Grid(header, rows, tuple(each - (each > place) for each in grid.left))
 
 
 def outcomes_grid(drift: Drift) -> Grid:
     """Accuracy in all the rows and in each period, wherever outcomes are known."""
+    if isinstance(drift.outcomes, Experience):
+        periods = (drift, *drift.periods)
+        by_period = {each.period: each.outcomes for each in periods}
+        return experience_grid(
+            {name: each for name, each in by_period.items() if isinstance(each, Experience)}
+        )
     rows = [
         (
             each.period,

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+from rnb_sql.drift.expected import PREDICTED, SCORE
 from rnb_sql.drift.measure import STATUSES, Drift, PeriodDrift, Shift
 from rnb_sql.drift.periods import ALL_ROWS
 from rnb_sql.drift.query import Status
 from rnb_sql.report.text.wording import in_words
 
 _SHORTEST_RANGE = 3  # of periods in a row that are written as "first to last"
+_IN_WORDS = {SCORE: "the score", PREDICTED: "the predicted class"}
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ def moved_phrases(drift: Drift, status: Status) -> list[str]:
     ways: dict[str, list[str]] = {}
     for move in moves(drift):
         if move.status == status:
-            ways.setdefault("the score" if move.is_score else move.name, []).append(move.how)
+            ways.setdefault(_IN_WORDS.get(move.name, move.name), []).append(move.how)
     return [f"{name} ({'; '.join(hows)})" for name, hows in ways.items()]
 
 
