@@ -433,7 +433,7 @@ class Model:
                 allows for what chance could give on few rows.
             max_unseen: The largest share of values that training never saw, before an alarm.
             weighted: Whether to use the model's sampling weights.
-            outcomes: Whether also to check calibration and AUC, where the rows have outcomes.
+            outcomes: Whether also to check calibration and ranking, where the rows have outcomes.
             target: The outcome column, if it is not the model's.
             id: The key column. Rows that share an id are not taken as independent.
             **options: The reading options, such as `db`, `where` and `rename`.
@@ -605,7 +605,7 @@ class Model:
             data: A file, a frame or, with `db`, a table's name or a SELECT.
             drop: Features to leave out, with any pair that they are in.
             new_bins: Choose the bins again too.
-            intercept_only: Keep the points, and move the intercept to the outcome rate of `data`.
+            intercept_only: Keep the points, and move the overall level to that of `data`.
             base_rate: Move only the intercept, to this mean probability on `data`, which then needs
                 no outcome.
             rejects: The SQL condition that declined rows meet, if the model was fitted with one.

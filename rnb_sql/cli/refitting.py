@@ -27,7 +27,7 @@ from rnb_sql.messages import notes
 @click.option(
     "--intercept-only",
     is_flag=True,
-    help="Keep the points, and move the intercept to DATA's outcome rate.",
+    help="Keep the points, and move the overall level to that of DATA's outcomes.",
 )
 @click.option(
     "--base-rate",

@@ -1,6 +1,6 @@
 """What changed from one model to the next, on the same rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from rnb_sql import display
@@ -9,18 +9,27 @@ from rnb_sql.engines.table import Table
 from rnb_sql.errors import RnbError
 from rnb_sql.evaluation.columns import score_value
 from rnb_sql.evaluation.groups import Grouping
-from rnb_sql.evaluation.incumbent import scored_first
+from rnb_sql.evaluation.incumbent import compare_models, scored_first
 from rnb_sql.evaluation.measure import measure
+from rnb_sql.evaluation.paired import OTHER_SCORE
 from rnb_sql.evaluation.results import Against, Figures
-from rnb_sql.evaluation.scored import USUAL_THRESHOLD, deciding_at, score_rows
+from rnb_sql.evaluation.scored import (
+    USUAL_THRESHOLD,
+    Design,
+    Scored,
+    carried,
+    deciding_at,
+    score_rows,
+)
 from rnb_sql.options import option
 from rnb_sql.scorecard.card import Feature, Scorecard
+from rnb_sql.scorecard.classes import ClassesCard
 from rnb_sql.scorecard.segments import SegmentedCard, all_features, in_segment
 from rnb_sql.scorecard.version import model_version
 from rnb_sql.scoring.columns import needed_columns
 from rnb_sql.scoring.scores import brief_scores_query
 from rnb_sql.sql.dialect import Sql
-from rnb_sql.sql.templates import render, subquery
+from rnb_sql.sql.templates import subquery
 
 _FIGURES = ("brier", "log_loss", "auc", "accuracy", "mean_probability")
 
@@ -49,17 +58,17 @@ class Changes:
     intercept: Change
     features: tuple[FeatureChange, ...]
     figures: tuple[Change, ...]  # none where the rows have no outcome
-    threshold: float
+    threshold: float | None  # None, like those selected, unless the model is binary
     # None, like the next two, where the rows lack a column that the earlier model needs
     rows: int | None
     newly_selected: int | None
     no_longer_selected: int | None
     # what the new model has kept of a mitigation or a base rate, and how it was made
     steps: tuple[str, ...]
-    held_out: str | None = (
-        None  # in words, the rows that the figures are from, if any were held out
-    )
-    against: Against | None = None  # paired differences from the earlier model, on those rows
+    held_out: str | None = None  # in words, the rows that the figures are from, if held out
+    # Paired differences from the earlier model, on those rows. Unless the model is binary, this is
+    # an `OutcomeAgainst`.
+    against: "Against | Any | None" = None
     remarks: tuple[str, ...] = ()
     problems: tuple[str, ...] = ()  # each way in which the new model is surely worse
     passed: bool = True  # whether there are none
@@ -105,6 +114,28 @@ def figures_on(card: Scorecard, rows: Labelled, threshold: float | None) -> Figu
     return measure(scored, card.spec.favourable, "other")
 
 
+def paired_figures(
+    before: Scorecard, after: Scorecard, rows: Labelled
+) -> tuple[Figures, Figures, Against | None]:
+    """Each model's figures, and their differences if the rows have both classes, from one scan."""
+    threshold = after.spec.threshold or USUAL_THRESHOLD
+    earlier = {"probability": OTHER_SCORE, "score": "other_points", "decision": "other_decision"}
+    table, columns = scored_first(
+        deciding_at(before, threshold),
+        rows.table,
+        carried(rows, Grouping()),
+        needed_columns(after),
+        *earlier.items(),
+    )
+    query = brief_scores_query(deciding_at(after, threshold), table, columns)
+    both = replace(rows.table, relation=subquery(query))
+    with Scored(both, Grouping(), threshold, Design.of(rows), after.scale).held() as held:
+        as_before = held.with_columns(**{name: Sql(f"t.{own}") for name, own in earlier.items()})
+        old = measure(replace(as_before, scale=before.scale), before.spec.favourable, "other")
+        new = measure(held, after.spec.favourable, "other")
+        return old, new, None if new.auc is None else compare_models(after, before, held)
+
+
 def changes(
     before: Scorecard,
     after: Scorecard,
@@ -116,22 +147,18 @@ def changes(
     threshold = after.spec.threshold or USUAL_THRESHOLD
     rows = newly_selected = no_longer_selected = None
     if can_score(before, table) and can_score(after, table):
-        rows, newly_selected, no_longer_selected = _crossings(
-            before, after, table, threshold, frequency
-        )
-    old, new = ({each.name: each for each in all_features(card)} for card in (before, after))
+        deciding = deciding_at(before, threshold), deciding_at(after, threshold)
+        both = scored_by_both(*deciding, table, frequency, "decision")
+        rows, newly_selected, no_longer_selected = crossings(both)
     figure_changes = [
         Change(name, *(getattr(each, name, None) for each in figures)) for name in _FIGURES
     ]
-    intercept, *other_intercepts = _intercept_changes(before, after)
+    intercept, features = feature_changes(before, after)
     return Changes(
         before=model_version(before),
         after=model_version(after),
         intercept=intercept,
-        features=(
-            *(FeatureChange(each, ()) for each in other_intercepts),
-            *(_feature_change(name, old.get(name), new.get(name)) for name in old | new),
-        ),
+        features=features,
         figures=tuple(figure_changes) if any(figures) else (),
         threshold=threshold,
         rows=rows,
@@ -141,10 +168,26 @@ def changes(
     )
 
 
+def feature_changes(
+    before: Scorecard, after: Scorecard
+) -> tuple[Change, tuple[FeatureChange, ...]]:
+    """The first card's intercept, and then those of any other cards and every feature."""
+    old, new = ({each.name: each for each in all_features(card)} for card in (before, after))
+    intercept, *other_intercepts = _intercept_changes(before, after)
+    return intercept, (
+        *(FeatureChange(each, ()) for each in other_intercepts),
+        *(_feature_change(name, old.get(name), new.get(name)) for name in old | new),
+    )
+
+
 def _intercept_changes(before: Scorecard, after: Scorecard) -> list[Change]:
     """One for each card, the pooled card's first."""
 
     def intercepts(card: Scorecard) -> dict[str, float]:
+        if isinstance(card, ClassesCard):
+            return {
+                in_segment(name, "intercept"): each.intercept for name, each in card.cards.items()
+            }
         if not isinstance(card, SegmentedCard):
             return {"intercept": card.intercept}
         *segment_cards, pooled = card.cards.items()
@@ -169,20 +212,18 @@ def _points_by_level(feature: Feature | None) -> dict[str, float]:
     return {label: level.points for label, level in zip(feature.labels(), feature.levels)}
 
 
-def _crossings(
-    before: Scorecard, after: Scorecard, table: Table, threshold: float, frequency: str | None
-) -> tuple[int, int, int]:
-    """How many rows there are, how many are newly selected, and how many no longer are."""
+def scored_by_both(
+    before: Scorecard, after: Scorecard, table: Table, frequency: str | None, column: str
+) -> Table:
+    """The later model's brief scores, with `copies`, and this column of the `earlier` model's."""
     copies = score_value(table, frequency) if frequency else Sql("1")
     scored, columns = scored_first(
-        deciding_at(before, threshold),
-        table,
-        [(copies, "copies")],
-        needed_columns(after),
-        ("decision", "earlier"),
+        before, table, [(copies, "copies")], needed_columns(after), (column, "earlier")
     )
-    second = brief_scores_query(deciding_at(after, threshold), scored, columns)
-    ((rows, newly, no_longer),) = table.engine.rows(
-        render(table.dialect, "evaluate/crossings", decisions=subquery(second))
-    )
-    return int(rows), int(newly), int(no_longer)
+    return replace(table, relation=subquery(brief_scores_query(after, scored, columns)))
+
+
+def crossings(decisions: Table) -> tuple[int, int, int]:
+    """How many rows there are, and in how many `decision` is above `earlier`, and below it."""
+    ((rows, above, below),) = decisions.rows("evaluate/crossings", decisions=decisions.relation)
+    return int(rows), int(above), int(below)

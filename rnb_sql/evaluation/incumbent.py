@@ -15,7 +15,6 @@ from rnb_sql.evaluation.outcome_definition import outcome_words
 from rnb_sql.evaluation.paired import OTHER_SCORE, USUAL_APPROVAL, compare_scores
 from rnb_sql.evaluation.results import Against
 from rnb_sql.evaluation.scored import (
-    USUAL_THRESHOLD,
     Design,
     Direction,
     Reading,
@@ -127,18 +126,15 @@ def flattery_remarks(other: Scorecard, table: Table) -> list[str]:
     return []
 
 
-def compare_models(card: Scorecard, other: Scorecard, rows: Labelled) -> Against:
-    """Compare two models of one outcome on the same rows, which should be new to both.
+def compare_models(card: Scorecard, other: Scorecard, scored: Scored) -> Against:
+    """Compare two models of one outcome on rows that both have scored, and neither has seen.
 
     Each difference is `card`'s figure less `other`'s.
     """
-    incumbent = Incumbent(card=other)
-    threshold = card.spec.threshold
-    scored = score_beside(card, rows, Grouping(), threshold or USUAL_THRESHOLD, incumbent)
     reading = Reading(f"model {model_version(other)}", "rising", is_probability=True)
     favourable = card.spec.favourable
     with scored.held() as held:
-        approve = incumbent.approval(held, reading, favourable, threshold)
+        approve = Incumbent(card=other).approval(held, reading, favourable, card.spec.threshold)
         return compare_scores(held, reading, favourable, approve)
 
 

@@ -14,8 +14,10 @@ from rnb_sql.fairness.mitigation_fit import MitigationFit
 from rnb_sql.fairness.population import has_values
 from rnb_sql.fairness.remembered import START_AFRESH
 from rnb_sql.fitting.augmenting import augmented
+from rnb_sql.fitting.baselines import with_sparse_periods_filled
 from rnb_sql.fitting.fit import class_totals, solve
 from rnb_sql.fitting.intercept import at_base_rate
+from rnb_sql.fitting.overall_level import at_observed_level
 from rnb_sql.fitting.refit import labelled_again, prepare_again
 from rnb_sql.fitting.reject_inference import with_inferred_outcomes
 from rnb_sql.messages import notes
@@ -72,10 +74,15 @@ def refitted(
 
 
 def at_observed_rate(card: Scorecard, rows: Labelled, skipped: int, spec: Spec) -> Scorecard:
-    """The model whose mean probability on the rows is their outcome rate.
+    """The model that predicts for the rows, on average, the outcome that they have.
 
     The points stay, unless the decisions would then undo a search.
     """
+    if card.outcome.kind != "binary":
+        class_totals(rows, spec)  # which refuses rows that never have the outcome
+        moved = at_observed_level(card, rows)
+        _report_findings(card, moved)
+        return moved.with_history(_with_intercept_refit(card, history_at(card, None)))
     if card.training.history.inference and spec.reject_odds != 1:
         raise RnbError(
             "Matching the accepted rows' outcome rate would undo the multiplier on the rejects' "
@@ -125,13 +132,17 @@ def at_chosen_rate(card: Scorecard, table: Table, spec: Spec, base_rate: float) 
 
 
 def _moved(card: Scorecard, rows: Labelled, spec: Spec, target: BaseRate) -> Scorecard:
-    history = history_at(card, spec.threshold)
-    refits = (*history.refits_of_points, Refit(model_version(card), "intercept"))
+    history = _with_intercept_refit(card, history_at(card, spec.threshold))
     deciding = replace(
         card, spec=replace(card.spec, threshold=spec.threshold, base_rate=spec.base_rate)
     )
     moved = at_base_rate(deciding, rows, target.rate)
-    return moved.with_history(replace(history, base_rate=target, refits=refits))
+    return moved.with_history(replace(history, base_rate=target))
+
+
+def _with_intercept_refit(parent: Scorecard, history: History) -> History:
+    refit = Refit(model_version(parent), "intercept")
+    return replace(history, refits=(*history.refits_of_points, refit))
 
 
 def _searched_again(
@@ -147,7 +158,7 @@ def _searched_again(
 
 def history_at(card: Scorecard, threshold: float | None) -> History:
     """What a model made from this one, and deciding at `threshold`, starts from."""
-    history = replace(card.training.history, validation=())
+    history = card.training.history.without_validation
     remedies = history.remedies
     if remedies and remedies.balancing and threshold != card.spec.threshold:
         remedies = replace(remedies, balancing=replace(remedies.balancing, threshold_move=None))
@@ -205,16 +216,20 @@ def _fitted(
     if history.remedies == Remedies():  # a mitigation that only changed the spec
         history = replace(history, remedies=None)
     remade = MitigationFit(card, spec, history, rows, skipped, dropped, new_bins).fitted().card
-    return _as_refit_of(card, remade, new_bins)
+    return _as_refit_of(card, with_sparse_periods_filled(remade, card, rows), new_bins)
 
 
 def _as_refit_of(card: Scorecard, remade: Scorecard, new_bins: bool) -> Scorecard:
     """Record the parent, and report what the refit found that the parent did not."""
-    for finding in remade.training.findings:
-        if finding not in card.training.findings:
-            notes.warning("%s.", finding.text)
+    _report_findings(card, remade)
     refit = Refit(model_version(card), "new bins" if new_bins else "its bins")
     return remade.with_history(replace(remade.training.history, refits=(refit,)))
+
+
+def _report_findings(parent: Scorecard, remade: Scorecard) -> None:
+    for finding in remade.training.findings:
+        if finding not in parent.training.findings:
+            notes.warning("%s.", finding.text)
 
 
 def _needs_outcome(table: Table, spec: Spec, doing: str) -> RnbError:

@@ -29,7 +29,13 @@ def at_base_rate(card: Scorecard, rows: Labelled, rate: float) -> Scorecard:
     """
     if isinstance(card, SegmentedCard):
         return _with_segment_baselines(card.shifted(_shift(card, rows, rate)), rows)
-    intercept = card.intercept + _shift(card, rows, rate)
+    card = with_intercept_moved(card, _shift(card, rows, rate))
+    return card if card.spec.reasons_near is None else with_near_baselines(card, rows)
+
+
+def with_intercept_moved(card: Scorecard, shift: float) -> Scorecard:
+    """With the bands of the training scores moved along, so that drift does not show the move."""
+    intercept = card.intercept + shift
     if card.spec.scale.range:  # the scores must stay on it, so what they stand for moves instead
         offset = card.initial_score - card.scale.factor * intercept
         card = replace(card, scale=replace(card.scale, offset=offset), intercept=intercept)
@@ -37,8 +43,7 @@ def at_base_rate(card: Scorecard, rows: Labelled, rate: float) -> Scorecard:
     bands = replace(
         card.training.scores, cuts=tuple(cut + moved for cut in card.training.scores.cuts)
     )
-    card = replace(card, intercept=intercept, training=replace(card.training, scores=bands))
-    return card if card.spec.reasons_near is None else with_near_baselines(card, rows)
+    return replace(card, intercept=intercept, training=replace(card.training, scores=bands))
 
 
 def _scores(card: Scorecard, rows: Labelled, points: bool = False) -> Sql:

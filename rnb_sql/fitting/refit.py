@@ -15,6 +15,7 @@ from rnb_sql.fitting.own_bins import terms_on_own_bins
 from rnb_sql.fitting.terms import Term
 from rnb_sql.options import option
 from rnb_sql.scorecard.card import Feature, Finding, FindingKind, LeftOut, Scorecard
+from rnb_sql.scorecard.classes import shared_card
 from rnb_sql.scorecard.history import Remedies
 from rnb_sql.scorecard.spec import WILDCARD, ColumnSpec, Spec
 
@@ -42,7 +43,9 @@ def _in_model_names(card: Scorecard, table: Table) -> Table:
     """The table, with the model's spelling for each column whose name differs only in letter case
     or spaces."""
     spec = card.spec
-    roles = filter(None, (spec.target, spec.id, spec.weight, spec.frequency))
+    roles = filter(
+        None, (spec.target, spec.id, spec.weight, spec.frequency, spec.exposure, spec.time)
+    )
     named = [*card.binnings(), *roles, *spec.exclude, *spec.protected]
     spelled = {name: name for name in named if table.find(name) not in (None, name)}
     return with_changes(table, renamed={**spelled, **table.renamed})
@@ -64,6 +67,7 @@ def prepare_again(
     A level that identifies a protected group gives no points, unless that group's column is among
     the `lenient`. On the card's own bins, the features named in `offsets` keep their points.
     """
+    card = shared_card(card)
     chooses_anew = (spec.features, spec.select) != (card.spec.features, card.spec.select)
     if not chooses_anew and _features_were_filled_in(card):
         spec = replace(spec, features=())

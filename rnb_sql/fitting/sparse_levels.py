@@ -13,12 +13,14 @@ from msgspec.structs import replace
 from rnb_sql.errors import listing
 from rnb_sql.fitting.assembly import columns_of, score_bands
 from rnb_sql.fitting.binning.tally import Floats
+from rnb_sql.fitting.class_mix import with_predicted_shares
 from rnb_sql.fitting.missing import scoring_bins
 from rnb_sql.fitting.sample import Sample
 from rnb_sql.fitting.score_range import on_its_range
 from rnb_sql.fitting.terms import Term
 from rnb_sql.scorecard.binning import Binning
 from rnb_sql.scorecard.card import Feature, Finding, Level, Scorecard, level_bins
+from rnb_sql.scorecard.segments import cards_of
 
 # In observations. A level with fewer is sparse if it has also shrunk: the first by its share, the
 # second by its size.
@@ -31,7 +33,7 @@ class _Grid(NamedTuple):
     """A feature's figures, with an axis for each of its columns."""
 
     shares: Floats
-    evidence: Floats  # the log relative risk, then the effect on the log odds, along one more axis
+    evidence: Floats  # the log relative risk, then the linear predictor's effect, on one more axis
     is_borrowed: np.ndarray
 
     @classmethod
@@ -67,6 +69,16 @@ def with_sparse_levels_filled(
 
     The terms have the bins of the sample's rows.
     """
+    if card.outcome.classes:
+        by_class = zip(cards_of(card), cards_of(earlier))
+        cards = [_card_filled(own, parent, terms, sample) for own, parent in by_class]
+        return with_predicted_shares(cards, terms, sample)
+    return _card_filled(card, earlier, terms, sample)
+
+
+def _card_filled(
+    card: Scorecard, earlier: Scorecard, terms: Sequence[Term], sample: Sample
+) -> Scorecard:
     parents = {columns_of(feature): feature for feature in earlier.features}
     features = tuple(
         _filled(feature, card, parents[columns_of(feature)], earlier) for feature in card.features
@@ -94,6 +106,10 @@ def _filled(feature: Feature, card: Scorecard, parent: Feature, earlier: Scoreca
     matched = np.ix_(*map(earlier_bins, feature.binnings, parent.binnings))
     now = _Grid.of(feature, card)
     before = _Grid(*(part[matched] for part in _Grid.of(parent, earlier)))
+    if card.outcome.distribution == "normal":  # each fit counts the amount in a unit of its own
+        before = before._replace(
+            evidence=before.evidence * earlier.scale.factor / card.scale.factor
+        )
     observations = card.training.observations, earlier.training.observations
     may_have_points = _may_have_points(feature, card)
     had_evidence = (before.shares > 0) | before.is_borrowed
@@ -169,7 +185,8 @@ def _with_evidence(
         else binning
         for binning, earlier in zip(feature.binnings, parent.binnings)
     )
-    levels = feature.by_bin(lambda level: level, _EMPTY)
+    empty = _EMPTY if card.training.total is None else replace(_EMPTY, total=0.0, exposure=0.0)
+    levels = feature.by_bin(lambda level: level, empty)
     for bin_index in np.flatnonzero(is_filled):
         risk, effect = evidence[bin_index].tolist()
         has_evidence = abs(risk) > abs(effect) / 10

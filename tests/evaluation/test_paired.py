@@ -12,7 +12,7 @@ import rnb_sql
 from rnb_sql.data.opening import open_table
 from rnb_sql.data.outcome import label
 from rnb_sql.evaluation.groups import Grouping
-from rnb_sql.evaluation.incumbent import Incumbent, compare_models
+from rnb_sql.evaluation.incumbent import Incumbent, compare_models, score_beside
 from rnb_sql.evaluation.paired import OTHER_SCORE, compare_scores
 from rnb_sql.evaluation.scored import Design, Reading, Scored
 from rnb_sql.evaluation.stored import evaluate_score
@@ -118,8 +118,12 @@ def test_models_are_compared_in_both_orders():
     full, poor = (rnb_sql.fit(train, "y", features=each) for each in (FEATURES, ["job"]))
     with open_table(rows) as table:
         labelled, _ = label(table, full.card.spec)
-        better = compare_models(full.card, poor.card, labelled)
-        worse = compare_models(poor.card, full.card, labelled)
+        better, worse = (
+            compare_models(
+                card, other, score_beside(card, labelled, Grouping(), 0.5, Incumbent(other))
+            )
+            for card, other in [(full.card, poor.card), (poor.card, full.card)]
+        )
     assert worse.high < 0 < better.low
     scores = rows[["y"]].assign(a=full.score(rows).probability, b=poor.score(rows).probability)
     mean, margin = plain_delong(scores)
