@@ -76,7 +76,7 @@ def test_claims_that_are_still_to_be_reported_are_too_early():
 
 
 def test_classes_are_watched_by_the_mix_of_predictions():
-    model, rows = model_of("kind"), NEW[NEW["a"] == "v0"]
+    model, rows = model_of("kind"), NEW[NEW["b"] > "v1"].query("a < 'v2'")
     found = model.drift(rows, outcomes=False)
     before, now = (
         model.score(each)["predicted"].value_counts(normalize=True) for each in (TRAINING, rows)
