@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from rnb_sql.comparison.results import Comparison, Criterion
+from rnb_sql.report.figures import Grid
 from rnb_sql.report.text.tables import figure, text_table
 
 _COUNT = ",.10g"  # a sum of weights, which may not be whole
@@ -102,17 +103,22 @@ METRICS = {
 }
 
 
-def figures_table(
+def figures_grid(
     title: str, fields: Sequence[str], lines: Iterable[tuple[str, object]], **headings: str
-) -> str:
+) -> Grid:
     """A line for each record and a column for each field. `headings` replace the usual ones."""
     rows = [
         (name, *(METRICS[field].text(getattr(record, field)) for field in fields))
         for name, record in lines
     ]
-    return text_table(
-        (title, *(headings.get(field, METRICS[field].heading) for field in fields)), rows
-    )
+    return Grid((title, *(headings.get(field, METRICS[field].heading) for field in fields)), rows)
+
+
+def figures_table(
+    title: str, fields: Sequence[str], lines: Iterable[tuple[str, object]], **headings: str
+) -> str:
+    """`figures_grid` for a terminal."""
+    return text_table(*figures_grid(title, fields, lines, **headings))
 
 
 def all_criteria(comparison: Comparison) -> list[Criterion]:

@@ -21,7 +21,8 @@ def amount_text(amount: float | None) -> str:
     """To four digits or to the unit, without an exponent. It is a dash if there is no amount."""
     if amount is None:
         return "-"
-    return f"{amount:z,.{0 if float(amount).is_integer() else _decimals(amount)}f}"
+    is_whole = math.isclose(amount, round(amount))  # a sum of whole numbers may be off by rounding
+    return f"{amount:z,.{0 if is_whole else _decimals(amount)}f}"
 
 
 def _decimals(size: float) -> int:

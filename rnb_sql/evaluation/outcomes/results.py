@@ -28,6 +28,13 @@ class PredictionBand:
     observed: float | None
     lift: float | None  # `observed` over that of all the rows
 
+    @property
+    def observed_to_predicted(self) -> float | None:
+        """Actual over expected. Like the lift, it is undefined where amounts can cancel."""
+        if self.lift is None or self.observed is None or not self.predicted:
+            return None
+        return self.observed / self.predicted
+
 
 @dataclass(frozen=True)
 class ClassFigures:

@@ -1,12 +1,13 @@
-"""The audit of classes, a count, an amount or a time to event, for a terminal."""
+"""The audit of classes, a count, an amount or a time to event, in tables."""
 
 from collections.abc import Sequence
 
 from rnb_sql.fairness.outcome_results import OutcomeAudit
+from rnb_sql.report.figures import Grid
 from rnb_sql.report.metrics import amount_text
 from rnb_sql.report.text.evaluation import paragraphs
 from rnb_sql.report.text.fairness import FEW_ROWS, score_gaps_paragraphs
-from rnb_sql.report.text.outcomes import groups_table, interval_text
+from rnb_sql.report.text.outcomes import groups_grid, interval_text
 from rnb_sql.report.text.tables import figure, text_table
 
 
@@ -14,7 +15,7 @@ def outcome_audit_text(audit: OutcomeAudit) -> str:
     """What `rnb audit` prints: each group's figures, and then a table for each measure."""
     parts: list[str | Sequence[str]] = [audit.remarks]
     if audit.evaluation:
-        parts.append(groups_table(audit.evaluation))
+        parts.append(text_table(*groups_grid(audit.evaluation)))
     parts.append(
         [
             f"The gaps and ratios compare each group with {audit.reference}. "
@@ -22,7 +23,7 @@ def outcome_audit_text(audit: OutcomeAudit) -> str:
         ]
     )
     for measure, meaning in audit.meanings.items():
-        parts += [[f"{meaning}:"], _measure_table(audit, measure)]
+        parts += [[f"{meaning}:"], text_table(*measure_grid(audit, measure))]
     if any(each.small for each in audit.groups):
         parts.append(FEW_ROWS)
     if audit.kind == "amount":  # whose points may be in its own unit
@@ -36,7 +37,8 @@ def _signed_amount(value: float) -> str:
     return amount_text(value, "+")
 
 
-def _measure_table(audit: OutcomeAudit, measure: str) -> str:
+def measure_grid(audit: OutcomeAudit, measure: str) -> Grid:
+    """One measure of each group, and its gap from the reference, whose own gap is blank."""
     gaps = {gap.group: gap for gap in audit.gaps if gap.measure == measure}
     has_ratios = any(gap.ratio is not None for gap in gaps.values())
     rows = []
@@ -51,4 +53,6 @@ def _measure_table(audit: OutcomeAudit, measure: str) -> str:
                 row += [figure(gap.ratio), interval_text(gap.ratio_low, gap.ratio_high)]
         rows.append(row)
     header = [" & ".join(audit.by), "Rows", "Value", "95% interval", "Gap", "95% interval"]
-    return text_table([*header, "Ratio", "95% interval"] if has_ratios else header, rows)
+    if has_ratios:
+        header += ["Ratio", "95% interval"]
+    return Grid(header, [row + [""] * (len(header) - len(row)) for row in rows])

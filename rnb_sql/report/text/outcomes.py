@@ -1,4 +1,4 @@
-"""The evaluation of classes, a count, an amount or a time to event, for a terminal."""
+"""The evaluation of classes, a count, an amount or a time to event, in tables."""
 
 from collections.abc import Sequence
 
@@ -7,10 +7,10 @@ from rnb_sql.evaluation.outcomes.results import (
     ClassesEvaluation,
     OutcomeAgainst,
     OutcomeEvaluation,
-    PredictionBand,
     TimeEvaluation,
 )
-from rnb_sql.report.metrics import METRICS, amount_text, figures_table
+from rnb_sql.report.figures import Grid
+from rnb_sql.report.metrics import METRICS, amount_text, figures_grid
 from rnb_sql.report.text.tables import figure, text_table
 
 _AMOUNTS = (
@@ -51,70 +51,91 @@ _PERIOD = (
 
 def outcome_paragraphs(evaluation: OutcomeEvaluation, tables: bool) -> list[str | Sequence[str]]:
     """Tables, and lists of sentences. Without `tables`, only the main figures."""
-    parts: list[str | Sequence[str]] = [evaluation.remarks, groups_table(evaluation)]
+    parts: list[str | Sequence[str]] = [evaluation.remarks, text_table(*groups_grid(evaluation))]
     if tables:
         parts += _details(evaluation)
     if evaluation.against:
         parts += [
             [f"Against {evaluation.against.name}, on the same rows:"],
-            _against(evaluation, evaluation.against),
+            text_table(*against_grid(evaluation, evaluation.against)),
         ]
     return parts
 
 
-def groups_table(evaluation: OutcomeEvaluation) -> str:
+def main_fields(evaluation: OutcomeEvaluation) -> list[str]:
+    """The names of the figures that sum up this kind of outcome."""
+    return [
+        field
+        for field in _FIGURES_OF_KIND[evaluation.kind]
+        if field not in _OMITTED_IF_UNDEFINED or getattr(evaluation, field) is not None
+    ]
+
+
+def groups_grid(evaluation: OutcomeEvaluation) -> Grid:
     """The main figures of all the rows and of each group."""
-    fields = ["rows", "weight"] if evaluation.weighted else ["rows"]
-    for field in _FIGURES_OF_KIND[evaluation.kind]:
-        if field not in _OMITTED_IF_UNDEFINED or getattr(evaluation, field) is not None:
-            fields.append(field)
+    sizes = ["rows", "weight"] if evaluation.weighted else ["rows"]
     lines = [(each.group, each) for each in (evaluation, *evaluation.groups)]
     headings = {}
     if isinstance(evaluation, AmountEvaluation):
         headings["mean_deviance"] = f"Mean {evaluation.distribution} deviance"
-    return figures_table(" & ".join(evaluation.by), fields, lines, **headings)
+    fields = [*sizes, *main_fields(evaluation)]
+    return figures_grid(" & ".join(evaluation.by), fields, lines, **headings)
 
 
 def _details(evaluation: OutcomeEvaluation) -> list[str | Sequence[str]]:
-    size = "Weight" if evaluation.weighted else "Rows"
     if isinstance(evaluation, ClassesEvaluation):
-        classes = [(each.name, each) for each in evaluation.classes]
         return [
             ["Each class against the rest:"],
-            figures_table("Class", _CLASS, classes, weight=size),
+            text_table(*each_class_grid(evaluation)),
             ["The actual classes, in rows, by the predicted ones:"],
-            _confusion(evaluation),
+            text_table(*confusion_grid(evaluation)),
         ]
     if isinstance(evaluation, TimeEvaluation):
-        periods = [(each.period, each) for each in evaluation.periods]
         return [
             ["By period. The rate observed so far is the Kaplan-Meier estimate:"],
-            figures_table("Period", _PERIOD, periods),
+            text_table(*each_period_grid(evaluation)),
             [f"By the probability of the event by period {evaluation.periods[-1].period}:"],
-            _bands(evaluation.bands, size),
+            text_table(*bands_grid(evaluation)),
         ]
     assert isinstance(evaluation, AmountEvaluation)
-    return [
-        ["By the prediction, highest first:"],
-        _bands(evaluation.bands, size if evaluation.exposure is None else "Exposure"),
-    ]
+    return [["By the prediction, highest first:"], text_table(*bands_grid(evaluation))]
 
 
-def _bands(bands: Sequence[PredictionBand], size: str) -> str:
+def _size_heading(evaluation: OutcomeEvaluation) -> str:
+    if isinstance(evaluation, AmountEvaluation) and evaluation.exposure is not None:
+        return "Exposure"
+    return "Weight" if evaluation.weighted else "Rows"
+
+
+def each_class_grid(evaluation: ClassesEvaluation) -> Grid:
+    """Each class against the rest."""
+    classes = [(each.name, each) for each in evaluation.classes]
+    return figures_grid("Class", _CLASS, classes, weight=_size_heading(evaluation))
+
+
+def each_period_grid(evaluation: TimeEvaluation) -> Grid:
+    """The observed and the predicted hazard of each period, and their running totals."""
+    return figures_grid("Period", _PERIOD, [(each.period, each) for each in evaluation.periods])
+
+
+def bands_grid(evaluation: AmountEvaluation | TimeEvaluation) -> Grid:
+    """The lift table."""
+    bands = evaluation.bands
     lines = [(f"{amount_text(band.low)} to {amount_text(band.high)}", band) for band in bands]
     fields = ["weight", "predicted", "observed"]
     if any(band.lift is not None for band in bands):
-        fields.append("lift")
-    return figures_table("Band", fields, lines, weight=size)
+        fields += ["observed_to_predicted", "lift"]
+    return figures_grid("Band", fields, lines, weight=_size_heading(evaluation))
 
 
-def _confusion(evaluation: ClassesEvaluation) -> str:
+def confusion_grid(evaluation: ClassesEvaluation) -> Grid:
+    """A row for each actual class, and a column for each predicted one."""
     names = [each.name for each in evaluation.classes]
     rows = [
         (name, *map(METRICS["weight"].text, weights))
         for name, weights in zip(names, evaluation.confusion)
     ]
-    return text_table(("Actual", *names), rows)
+    return Grid(("Actual", *names), rows)
 
 
 def interval_text(low: float | None, high: float | None, sign: str = "") -> str:
@@ -122,7 +143,8 @@ def interval_text(low: float | None, high: float | None, sign: str = "") -> str:
     return "-" if low is None else f"{amount_text(low, sign)} to {amount_text(high, sign)}"
 
 
-def _against(evaluation: OutcomeEvaluation, against: OutcomeAgainst) -> str:
+def against_grid(evaluation: OutcomeEvaluation, against: OutcomeAgainst) -> Grid:
+    """Both models' deviance, and which is better."""
     better = "cannot tell"
     if against.high is not None and against.high < 0:
         better = "this model"
@@ -140,6 +162,7 @@ def _against(evaluation: OutcomeEvaluation, against: OutcomeAgainst) -> str:
         METRICS["deviance_explained"].heading,
         figure(evaluation.deviance_explained),
         figure(against.deviance_explained),
+        *[""] * 3,
     )
     header = ("", "this model", against.name, "Difference", "95% interval", "Better")
-    return text_table(header, [deviances, shares], (0, 5))
+    return Grid(header, [deviances, shares], (0, 5))
