@@ -34,6 +34,7 @@ def report_on(
 
     `against` is the incumbent as it was given, so that its file is not written over.
     """
+    request.refuse_for(card)
     if output is not None:
         check_output(output, [data, options.get("db"), about, against])
     if about is not None:

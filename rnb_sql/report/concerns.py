@@ -1,13 +1,15 @@
 """Whether to worry: a verdict on each thing that a report measures, and one on them all."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 from rnb_sql.data.overlap import names_no_source
 from rnb_sql.drift.measure import Drift
 from rnb_sql.evaluation.backtest import SIGNIFICANCE
+from rnb_sql.evaluation.outcomes.results import AnyEvaluation, OutcomeEvaluation
 from rnb_sql.evaluation.results import Evaluation
-from rnb_sql.report.figures import share_text
+from rnb_sql.fairness.outcome_results import OutcomeAudit
+from rnb_sql.report import outcome_concerns
+from rnb_sql.report.figures import Verdict, share_text
 from rnb_sql.report.findings import Findings, Sample
 from rnb_sql.report.segments import side_by_side
 from rnb_sql.report.text.disparity import disparity_sentences
@@ -20,7 +22,6 @@ from rnb_sql.report.text.drift import (
 from rnb_sql.report.text.wording import MAX_NAMED, capitalised, in_words
 from rnb_sql.scorecard.card import Scorecard
 
-Verdict = Literal["concern", "check", "not measured", "fine"]
 _WORST_FIRST: tuple[Verdict, ...] = ("concern", "check", "not measured", "fine")
 
 _USEFUL_AUC = 0.6  # an interval that holds both this and 0.5 settles nothing
@@ -87,10 +88,10 @@ def _accuracy_checks(findings: Findings) -> list[Check]:
     found = []
     for sample in _judged_samples(findings):
         assert sample.evaluation
-        ranking = _ranking(findings.card, sample.evaluation, sample.drift)
-        found.append(_about(sample, "Accuracy", *ranking))
+        measured = (findings.card, sample.evaluation, sample.drift)
+        found.append(_about(sample, "Accuracy", *_accuracy(*measured)))
         if sample.evaluation.basis != "training":
-            found.append(_about(sample, "Calibration", *_rate(sample.evaluation, sample.drift)))
+            found.append(_about(sample, "Calibration", *_calibration(*measured)))
     return found
 
 
@@ -100,7 +101,25 @@ def _about(sample: Sample, topic: str, verdict: Verdict, text: str, section: str
     return Check(topic, verdict, f"{sample.name}: {text}", section or "samples")
 
 
-def _ranking(card: Scorecard, evaluation: Evaluation, drift: Drift | None) -> tuple[Verdict, str]:
+def _accuracy(
+    card: Scorecard, evaluation: AnyEvaluation, drift: Drift | None
+) -> tuple[Verdict, str]:
+    if isinstance(evaluation, OutcomeEvaluation):
+        verdict, text = outcome_concerns.accuracy(card, evaluation)
+    else:
+        verdict, text = _ranking(evaluation)
+    if verdict != "fine":
+        return verdict, text
+    if drift and (failure := ranking_failure(drift)):
+        return "concern", f"{capitalised(failure)} {text}"
+    if evaluation.basis == "training":
+        return "not measured", f"These are the training rows, which flatter the model. {text}"
+    if evaluation.basis == "same source" and not names_no_source(card):
+        return "check", f"{text} Some of these rows may be training rows, which flatter it."
+    return "fine", text
+
+
+def _ranking(evaluation: Evaluation) -> tuple[Verdict, str]:
     auc, low, high = evaluation.auc, evaluation.auc_low, evaluation.auc_high
     if auc is None:
         return "not measured", "These rows all have one outcome, so no ranking can be judged."
@@ -117,19 +136,21 @@ def _ranking(card: Scorecard, evaluation: Evaluation, drift: Drift | None) -> tu
         if high is not None and high < _USEFUL_AUC:
             return "concern", f"The model does no better than chance. {order}"
         return "check", f"These rows are too few to show that the model beats chance. {order}"
-    if drift and (failure := ranking_failure(drift)):
-        return "concern", f"{capitalised(failure)} {order}"
-    if evaluation.basis == "training":
-        return "not measured", f"These are the training rows, which flatter the model. {order}"
-    if evaluation.basis == "same source" and not names_no_source(card):
-        return "check", f"{order} Some of these rows may be training rows, which flatter it."
     return "fine", order
 
 
-def _rate(evaluation: Evaluation, drift: Drift | None) -> tuple[Verdict, str]:
-    predicted, observed = evaluation.mean_probability or 0.0, evaluation.outcome_rate or 0.0
+def _calibration(
+    card: Scorecard, evaluation: AnyEvaluation, drift: Drift | None
+) -> tuple[Verdict, str]:
     if drift and (failure := calibration_failure(drift)):
         return "concern", capitalised(failure)
+    if isinstance(evaluation, OutcomeEvaluation):
+        return outcome_concerns.calibration(card, evaluation)
+    return _rate(evaluation)
+
+
+def _rate(evaluation: Evaluation) -> tuple[Verdict, str]:
+    predicted, observed = evaluation.mean_probability or 0.0, evaluation.outcome_rate or 0.0
     text = (
         f"It predicted an outcome rate of {share_text(predicted)}, "
         f"and the rate was {share_text(observed)}."
@@ -151,6 +172,9 @@ def _misses_by_band(evaluation: Evaluation) -> bool:
 
 
 def _fairness(findings: Findings) -> Check:
+    if isinstance(findings.audit, OutcomeAudit):
+        verdict, text = outcome_concerns.fairness(findings.card, findings.audit)
+        return Check("Fairness", verdict, text, "fairness")
     if audit := findings.audit:
         verdicts: dict[str, Verdict] = {"fail": "concern", "not judged": "check", "pass": "fine"}
         text = " ".join(disparity_sentences(audit))
@@ -189,7 +213,7 @@ def _leaks(findings: Findings) -> list[Check]:
 
 
 def _grades(sample: Sample) -> list[Check]:
-    tests = sample.evaluation.grades if sample.evaluation else ()
+    tests = sample.evaluation.grades if isinstance(sample.evaluation, Evaluation) else ()
     if not tests:
         return []
     worse = [test for test in tests if test.verdict == "worse"]
@@ -209,6 +233,8 @@ def _incumbent(sample: Sample) -> list[Check]:
     evaluation = sample.with_incumbent
     if evaluation is None or (against := evaluation.against) is None:
         return []
+    if isinstance(evaluation, OutcomeEvaluation):
+        return [_about(sample, "Incumbent", *outcome_concerns.incumbent(evaluation), "incumbent")]
     verdict: Verdict = "fine"
     opening = "The rows cannot tell this model from"
     if against.low is not None and against.low > 0:

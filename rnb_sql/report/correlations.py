@@ -11,8 +11,10 @@ from rnb_sql.evaluation.scored import carried
 from rnb_sql.fairness.gaps import FEW
 from rnb_sql.fairness.population import population
 from rnb_sql.messages import progress
+from rnb_sql.report.classes import commonest_class, lone_card
+from rnb_sql.report.figures import strongest_names
 from rnb_sql.scorecard.card import Scorecard
-from rnb_sql.scorecard.segments import cards_of, feature_names
+from rnb_sql.scorecard.classes import ClassesCard
 from rnb_sql.scoring.scores import brief_scores_query, score_parts
 from rnb_sql.sql.templates import subquery
 
@@ -26,6 +28,7 @@ class Correlations:
 
     features: tuple[str, ...]  # the strongest first
     matrix: tuple[tuple[float, ...], ...]
+    of_class: str | None = None  # whose points they are, if the model has classes
 
     @property
     def pairs(self) -> list[tuple[str, str, float]]:
@@ -40,11 +43,16 @@ class Correlations:
 def correlations(card: Scorecard, table: Table) -> Correlations | None:
     """Over all the rows, with their weights. It takes enough rows, and two features that vary."""
     places = {name: place for place, name in enumerate(score_parts(card))}
-    names = _strongest(card)[:MAX_FEATURES]
+    names = strongest_names(card)[:MAX_FEATURES]
     if len(names) < 2:
         return None
     progress.info("Correlating the features")
     rows, _ = population(table, OutcomeDefinition.of(card, table).spec, None)
+    of_class = None
+    if isinstance(card, ClassesCard):
+        # A row's own points are its predicted class's, which would mix the classes' cards.
+        of_class = commonest_class(card)
+        card = lone_card(card, of_class)
     points = brief_scores_query(card, rows.table, carried(rows, Grouping()), points=True)
     pairs = list(combinations_with_replacement(names, 2))
     ((row_count, weight, *sums),) = rows.table.rows(
@@ -73,13 +81,4 @@ def correlations(card: Scorecard, table: Table) -> Correlations | None:
     if len(varied) < 2:
         return None
     matrix = tuple(tuple(correlation(row, column) for column in varied) for row in varied)
-    return Correlations(tuple(varied), matrix)
-
-
-def _strongest(card: Scorecard) -> list[str]:
-    """The features by their largest standardized weight on any of the model's cards."""
-    strength = dict.fromkeys(feature_names(card), 0.0)
-    for each in cards_of(card):
-        for feature in each.features:
-            strength[feature.name] = max(strength[feature.name], abs(feature.standardized_weight))
-    return sorted(strength, key=lambda name: -strength[name])
+    return Correlations(tuple(varied), matrix, of_class)

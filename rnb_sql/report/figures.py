@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from rnb_sql.evaluation.cells import ratio
 from rnb_sql.evaluation.ranking import Z_95
@@ -11,7 +11,10 @@ from rnb_sql.evaluation.results import Cutoff, Evaluation
 from rnb_sql.evaluation.scored import score_at
 from rnb_sql.scorecard.card import Feature, Level, Scorecard
 from rnb_sql.scorecard.rules import Condition, Rule
+from rnb_sql.scorecard.segments import cards_of, feature_names
 from rnb_sql.scorecard.values import level_text, number_text
+
+Verdict = Literal["concern", "check", "not measured", "fine"]
 
 WATERFALL_STEPS = 12  # the rest of the evidence is one more step
 
@@ -52,6 +55,15 @@ def weight_lines(card: Scorecard) -> list[WeightLine]:
         standardized = _around(feature.standardized_weight, margin * spread)
         lines.append(WeightLine(feature, raw, standardized))
     return lines
+
+
+def strongest_names(card: Scorecard) -> list[str]:
+    """The features by their largest standardized weight on any of the model's cards."""
+    strength = dict.fromkeys(feature_names(card), 0.0)
+    for each in cards_of(card):
+        for feature in each.features:
+            strength[feature.name] = max(strength[feature.name], abs(feature.standardized_weight))
+    return sorted(strength, key=lambda name: -strength[name])
 
 
 def largest_levels(feature: Feature, max_levels: int) -> list[tuple[str, Level]]:

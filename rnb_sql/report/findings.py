@@ -6,13 +6,16 @@ from functools import cached_property, partial
 
 from rnb_sql.comparison.results import Comparison
 from rnb_sql.drift.measure import Drift
-from rnb_sql.evaluation.results import Evaluation, Group
+from rnb_sql.evaluation.outcomes.results import AnyEvaluation
+from rnb_sql.evaluation.results import Group
 from rnb_sql.evaluation.scored import score_at
-from rnb_sql.fairness.results import Audit, Mitigation
+from rnb_sql.fairness.outcome_results import AnyAudit
+from rnb_sql.fairness.results import Mitigation
 from rnb_sql.report.charts import comparison as comparison_charts
 from rnb_sql.report.charts import drift as drift_charts
 from rnb_sql.report.charts import evaluation as evaluation_charts
 from rnb_sql.report.charts import model as model_charts
+from rnb_sql.report.charts import outcomes as outcome_charts
 from rnb_sql.report.charts.canvas import Chart
 from rnb_sql.report.correlations import Correlations
 from rnb_sql.report.text.disparity import is_tiny
@@ -26,9 +29,9 @@ class Sample:
 
     name: str | None = None
     condition: str | None = None
-    evaluation: Evaluation | None = None
+    evaluation: "AnyEvaluation | None" = None
     # Apart from `evaluation`, since it leaves out any rows that the incumbent did not score
-    with_incumbent: Evaluation | None = None
+    with_incumbent: "AnyEvaluation | None" = None
     drift: Drift | None = None
 
 
@@ -41,16 +44,21 @@ class Findings:
     threshold: float | None
     source: str | None = None  # the rows that were measured, in words
     row: tuple[str, Values] | None = None  # the id and values that the calculator opens on
-    evaluation: Evaluation | None = None
-    audit: Audit | None = None
+    evaluation: "AnyEvaluation | None" = None
+    audit: "AnyAudit | None" = None
     mitigation: Mitigation | None = None
     needs_no_mitigation: bool = False  # one was asked for, but the model passes
     drift: Drift | None = None
     comparison: Comparison | None = None
     correlations: Correlations | None = None
-    with_incumbent: Evaluation | None = None  # of all the rows, unless there are samples
+    with_incumbent: "AnyEvaluation | None" = None  # of all the rows, unless there are samples
     samples: tuple[Sample, ...] = ()
     about: str | None = None  # Markdown
+
+    @property
+    def is_binary(self) -> bool:
+        """Whether the outcome is a yes or no. Any other has its own evaluation and audit."""
+        return self.card.outcome.kind == "binary"
 
     @property
     def measured_samples(self) -> list[Sample]:
@@ -72,9 +80,27 @@ class Findings:
     def chart_makers(self) -> dict[str, Callable[[], Chart]]:
         """A function for each chart that these findings allow, by name."""
         makers: dict[str, Callable[[], Chart]] = {}
-        drawn_groups = [group for group in self.groups if not is_tiny(group)]
         if self.card.method != "imported":
             makers["weights"] = partial(model_charts.weights_chart, self.card)
+        if self.is_binary:
+            makers |= self._binary_chart_makers()
+        else:
+            makers |= outcome_charts.chart_makers(
+                self.card, self.evaluation, self.audit, self._evaluated_samples
+            )
+        if self.drift:
+            makers["score_shift"] = partial(drift_charts.score_shift_chart, self.drift)
+            if self.drift.periods:
+                makers["psi_by_period"] = partial(drift_charts.psi_by_period_chart, self.drift)
+        return makers
+
+    @property
+    def _evaluated_samples(self) -> list[tuple[str, AnyEvaluation]]:
+        return [(str(each.name), each.evaluation) for each in self.samples if each.evaluation]
+
+    def _binary_chart_makers(self) -> dict[str, Callable[[], Chart]]:
+        makers: dict[str, Callable[[], Chart]] = {}
+        drawn_groups = [group for group in self.groups if not is_tiny(group)]
         if evaluation := self.evaluation:
             makers["calibration"] = partial(evaluation_charts.calibration_chart, evaluation)
             makers["scores"] = partial(evaluation_charts.scores_chart, self.card, evaluation)
@@ -84,9 +110,7 @@ class Findings:
                 makers["group_calibration"] = partial(
                     evaluation_charts.calibration_chart, evaluation, with_outcomes
                 )
-        if samples := [
-            (str(each.name), each.evaluation) for each in self.samples if each.evaluation
-        ]:
+        if samples := self._evaluated_samples:
             makers["sample_calibration"] = partial(
                 evaluation_charts.samples_calibration_chart, samples
             )
@@ -98,10 +122,6 @@ class Findings:
             )
         if self.mitigation and self.mitigation.frontier:
             makers["frontier"] = partial(evaluation_charts.frontier_chart, self.mitigation)
-        if self.drift:
-            makers["score_shift"] = partial(drift_charts.score_shift_chart, self.drift)
-            if self.drift.periods:
-                makers["psi_by_period"] = partial(drift_charts.psi_by_period_chart, self.drift)
         if self.comparison:
             makers["radar"] = partial(
                 comparison_charts.radar_chart, self.comparison, self.card.spec.method

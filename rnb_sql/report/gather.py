@@ -1,5 +1,6 @@
 """Run what a report needs. Every figure comes from the code behind the command of the same name."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from rnb_sql.arguments import listed
@@ -10,9 +11,13 @@ from rnb_sql.drift.periods import Period
 from rnb_sql.engines.table import Table
 from rnb_sql.errors import RnbError
 from rnb_sql.evaluation.evaluate import evaluate
-from rnb_sql.evaluation.results import Evaluation
+from rnb_sql.evaluation.incumbent import Incumbent
+from rnb_sql.evaluation.outcomes.evaluate import evaluate_outcome
+from rnb_sql.evaluation.outcomes.results import AnyEvaluation
 from rnb_sql.evaluation.scored import deciding_at
 from rnb_sql.fairness.audit import AuditOptions, audit
+from rnb_sql.fairness.outcome_audit import audit_outcome
+from rnb_sql.fairness.outcome_results import AnyAudit
 from rnb_sql.fairness.population import has_values
 from rnb_sql.fitting.validation import without_notes
 from rnb_sql.report import trials
@@ -70,41 +75,50 @@ def gather(card: Scorecard, table: Table | None, request: Request) -> Findings:
 
 
 def _with_accuracy_and_fairness(findings: Findings, table: Table, request: Request) -> Findings:
-    card, threshold, group = findings.card, findings.threshold, listed(request.group)
-    target, lenient = request.target, request.allow_mismatch
-    known = with_outcomes(card, table, target)
+    card, group = findings.card, listed(request.group)
+    known = with_outcomes(card, table, request.target)
     if request.incumbent and not known:
         raise RnbError(f"{table.name} has no outcomes, so the incumbent cannot be compared.")
-    # Without a threshold, the evaluation compares the groups. With no outcome either, the audit
-    # asks for a threshold.
-    is_audited = threshold is not None or known is None
+    # Of a yes or no without a threshold, the evaluation compares the groups. With no outcome
+    # either, the audit asks for a threshold.
+    is_audited = not findings.is_binary or findings.threshold is not None or known is None
     if group and is_audited:
-        options = AuditOptions(group, request.reference)
-        audited = audit(card, table, options, threshold, lenient, target=target, id=request.id)
-        findings = replace(findings, audit=audited)
+        findings = replace(findings, audit=_audit(findings, table, request))
     if known:
-        by = None if is_audited else group
-        evaluation = evaluate(
-            card, known.table, by, threshold, lenient, target=target, id=request.id
-        )
+        evaluation = _evaluate(findings, known.table, request, by=None if is_audited else group)
         findings = replace(findings, evaluation=evaluation)
     if request.mitigate:
         findings = trials.with_mitigation(findings, table, request)
     return findings
 
 
-def _with_incumbent(findings: Findings, table: Table, request: Request) -> Evaluation | None:
+def _audit(findings: Findings, table: Table, request: Request) -> AnyAudit:
+    card, lenient, target, id = findings.card, request.allow_mismatch, request.target, request.id
+    options = AuditOptions(listed(request.group), request.reference)
+    if findings.is_binary:
+        return audit(card, table, options, findings.threshold, lenient, target=target, id=id)
+    return audit_outcome(card, table, options, lenient, target=target, id=id)
+
+
+def _evaluate(
+    findings: Findings,
+    table: Table,
+    request: Request,
+    by: Sequence[str] | None = None,
+    incumbent: Incumbent | None = None,
+) -> AnyEvaluation:
+    card, lenient, target, id = findings.card, request.allow_mismatch, request.target, request.id
+    if findings.is_binary:
+        threshold = findings.threshold
+        return evaluate(card, table, by, threshold, lenient, incumbent, target=target, id=id)
+    other = incumbent.card if incumbent else None
+    return evaluate_outcome(card, table, by, lenient, other, target=target, id=id)
+
+
+def _with_incumbent(findings: Findings, table: Table, request: Request) -> "AnyEvaluation | None":
     if not request.incumbent:
         return None
-    return evaluate(
-        findings.card,
-        table,
-        threshold=findings.threshold,
-        allow_mismatch=request.allow_mismatch,
-        incumbent=request.incumbent,
-        target=request.target,
-        id=request.id,
-    )
+    return _evaluate(findings, table, request, incumbent=request.incumbent)
 
 
 def _sample(findings: Findings, table: Table, name: str, request: Request) -> Sample:
@@ -114,9 +128,7 @@ def _sample(findings: Findings, table: Table, name: str, request: Request) -> Sa
     has_outcomes = findings.evaluation and has_values(table, target or card.spec.target)
     if known := with_outcomes(card, table, target) if has_outcomes else None:
         lenient = replace(request, allow_mismatch=True)
-        evaluation = evaluate(
-            card, known.table, None, findings.threshold, True, target=target, id=id
-        )
+        evaluation = _evaluate(findings, known.table, lenient)
         with_incumbent = _with_incumbent(findings, known.table, lenient)
         sample = replace(sample, evaluation=evaluation, with_incumbent=with_incumbent)
     if not card.has_counts:

@@ -7,8 +7,10 @@ from rnb_sql.arguments import listed
 from rnb_sql.drift.periods import Every
 from rnb_sql.errors import RnbError
 from rnb_sql.evaluation.incumbent import Incumbent
+from rnb_sql.evaluation.outcomes.paired import require_comparable
 from rnb_sql.options import option
 from rnb_sql.passwords import hidden_in_sql
+from rnb_sql.scorecard.card import Scorecard
 
 MAX_SAMPLES = 8  # as many as a chart has colours
 _NEED_NO_DATA = ("title", "threshold", "about")
@@ -58,6 +60,22 @@ class Request:
     def sample_text(self, name: str) -> str:
         """A sample's condition, as it may be shown."""
         return hidden_in_sql(self.sample[name])
+
+    def refuse_for(self, card: Scorecard) -> None:
+        """Stop at any option that makes no sense for the model's kind of outcome."""
+        of_decisions = {
+            "threshold": self.threshold,
+            "mitigate": self.mitigate or None,
+            "compare": self.compare or None,
+            "against_score": self.incumbent.column,
+            "against_direction": self.incumbent.direction,
+            "approve": self.incumbent.approve,
+        }
+        for name, value in of_decisions.items():
+            if value is not None:
+                card.require_binary(option(name))
+        if self.incumbent.card:
+            require_comparable(card, self.incumbent.card)
 
     def refuse_without_data(self, reading: Mapping[str, object]) -> None:
         """Stop at any option that says what to do with rows."""

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 import rnb_sql
 from rnb_sql.evaluation.recourse.ways import Adviser
 from rnb_sql.report.web.calculator import CALCULATOR_SCRIPTS, calculator_data
-from rnb_sql.report.web.html import WEB, render_html
+from rnb_sql.report.web.html import joined_files, render_html
 from rnb_sql.scorecard.card import Grade
 from rnb_sql.scorecard.values import level_text
 from tests import made_cards
@@ -43,7 +43,7 @@ def section_html(card):
     """The calculator alone, which is far quicker to make than a whole report."""
     data = calculator_data(card, None, card.spec.threshold)
     section = render_html("sections/calculator", card=card, row=None, calculator=data)
-    script = "\n".join((WEB / name).read_text(encoding="utf-8") for name in CALCULATOR_SCRIPTS)
+    script = joined_files(CALCULATOR_SCRIPTS)
     return (
         f'<meta charset="utf-8">{section}<script type="application/json" id="scorecard">'
         f'{json.dumps(data)}</script><script type="module">{script}</script>'

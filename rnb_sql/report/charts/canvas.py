@@ -13,6 +13,7 @@ import matplotlib
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
 from rich.cells import cell_len
 
 from rnb_sql.atomic import StrPath, replacing
@@ -163,6 +164,15 @@ def name_rows(axes: Axes, names: list[str]) -> None:
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
     axes.grid(axis="x")
+
+
+def square(axes: Axes, reach: float) -> None:
+    """Make both axes shares from 0 to `reach`, with a dotted line where they are equal."""
+    axes.plot([0, reach], [0, reach], color=MUTED, linestyle=":", linewidth=1, zorder=1)
+    axes.set(xlim=(0, reach), ylim=(0, reach))
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(PercentFormatter(1))
+    axes.grid()
 
 
 def list_height(names: list[str]) -> float:

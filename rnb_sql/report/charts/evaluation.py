@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from rnb_sql.evaluation.results import Bar, Figures, Group
@@ -18,6 +17,7 @@ from rnb_sql.report.charts.canvas import (
     label,
     legend_below,
     new_chart,
+    square,
     styled,
 )
 from rnb_sql.scorecard.card import Scorecard
@@ -51,7 +51,7 @@ def samples_roc_chart(samples: Sequence[tuple[str, Figures]]) -> Chart:
                 false, true, color=colour, marker=marker, markevery=0.2, markersize=4.5
             )
             names.append(name)
-    _square(axes, 1.0)
+    square(axes, 1.0)
     axes.set(title="ROC by sample", xlabel="False positive rate", ylabel="True positive rate")
     legend_below(chart, lines, names)
     return chart
@@ -72,7 +72,7 @@ def _calibration(
     bands = [band for _, curve in series for band in curve.bands]
     highest = max(max(band.mean, band.outcome_rate) for band in bands)
     reach = min(1.0, 1.1 * highest)
-    _square(axes, reach)
+    square(axes, reach)
     axes.set(title=title, xlabel="Predicted probability", ylabel="Observed rate")
     if series[0][0]:
         legend_below(chart, lines, [name for name, _ in series])
@@ -86,7 +86,7 @@ def roc_chart(figures: Figures) -> Chart:
     false, true = zip(*figures.roc)
     axes.plot(false, true, color=BETTER, linewidth=1.8, clip_on=False)
     axes.fill_between(false, true, color=BETTER, alpha=0.08, linewidth=0)
-    _square(axes, 1.0)
+    square(axes, 1.0)
     axes.set(
         title=f"ROC curve, AUC {figures.auc:.3f}",
         xlabel="False positive rate",
@@ -191,11 +191,3 @@ def _shares(bars: Sequence[Bar], part: str) -> tuple[list[float], list[float]]:
         heights.append(getattr(bar, part) / whole)
         edges.append(bar.high)
     return heights, edges
-
-
-def _square(axes: Axes, reach: float) -> None:
-    axes.plot([0, reach], [0, reach], color=MUTED, linestyle=":", linewidth=1, zorder=1)
-    axes.set(xlim=(0, reach), ylim=(0, reach))
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter(PercentFormatter(1))
-    axes.grid()

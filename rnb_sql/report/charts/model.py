@@ -16,10 +16,13 @@ from rnb_sql.report.charts.canvas import (
     new_chart,
     styled,
 )
+from rnb_sql.report.charts.classes import class_points_chart, class_weights_chart
+from rnb_sql.report.charts.one_way import one_way_chart
 from rnb_sql.report.figures import WATERFALL_STEPS, largest_levels, weight_lines
 from rnb_sql.report.segments import side_by_side
 from rnb_sql.report.text.results import evidence_words, prediction_text
 from rnb_sql.scorecard.card import Scorecard
+from rnb_sql.scorecard.classes import ClassesCard
 from rnb_sql.scorecard.points_text import points_text
 
 _MAX_ROWS = 40
@@ -29,6 +32,8 @@ _MAX_ROWS = 40
 def weights_chart(card: Scorecard) -> Chart:
     if card.method == "imported":
         raise RnbError("An imported card has points but no weights. Name a feature to draw.")
+    if isinstance(card, ClassesCard):
+        return class_weights_chart(card, _MAX_ROWS)
     card = side_by_side(card)
     lines = weight_lines(card)[:_MAX_ROWS]
     names = [label(line.feature.name) for line in lines]
@@ -67,9 +72,14 @@ def weights_chart(card: Scorecard) -> Chart:
 
 @styled
 def feature_chart(card: Scorecard, name: str) -> Chart:
-    features = {feature.name: feature for feature in side_by_side(card).features}
+    listed = card.first if isinstance(card, ClassesCard) else side_by_side(card)
+    features = {feature.name: feature for feature in listed.features}
     if name not in features:
         raise RnbError(f"The model has no feature {name!r}. {did_you_mean(str(name), features)}")
+    if isinstance(card, ClassesCard):
+        return class_points_chart(card, name, _MAX_ROWS)
+    if card.outcome.kind != "binary":
+        return one_way_chart(card, features[name])
     levels = largest_levels(features[name], _MAX_ROWS)
     names, points = [label(text) for text, _ in levels], [level.points for _, level in levels]
     chart = new_chart(7, list_height(names))

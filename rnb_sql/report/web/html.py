@@ -1,5 +1,8 @@
 """Render the templates in web/. Whatever they print is escaped, so users' text stays text."""
 
+import base64
+import hashlib
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
@@ -12,21 +15,38 @@ from rnb_sql.report.text import words
 from rnb_sql.report.text.decisions import decision_rows, overruling
 from rnb_sql.report.text.tables import figure
 from rnb_sql.report.web.markup import breakable, markdown_html, themed_svg
-from rnb_sql.scorecard.points_text import points_text
+from rnb_sql.scorecard.points_text import amount_text, points_text
 from rnb_sql.scorecard.segments import feature_names
 from rnb_sql.scorecard.version import model_version
 
-WEB = Path(__file__).parent
+_WEB = Path(__file__).parent
 
 
 def render_html(template: str, /, **context: object) -> str:
     return _environment().get_template(f"{template}.html.j2").render(context)
 
 
+def render_page(
+    template: str, styles: Iterable[str], scripts: Iterable[str], /, **context: object
+) -> str:
+    """A whole page that holds these files of web/. Its scripts are joined into one module."""
+    script = joined_files(scripts)
+    # The page's security policy lets this script run, and no other.
+    script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    return render_html(
+        template, style=joined_files(styles), script=script, script_hash=script_hash, **context
+    )
+
+
+def joined_files(names: Iterable[str]) -> str:
+    """The text of these files of web/, one after another."""
+    return "\n".join((_WEB / name).read_text(encoding="utf-8") for name in names)
+
+
 @cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(WEB),
+        loader=jinja2.FileSystemLoader(_WEB),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -68,6 +88,7 @@ def _environment() -> jinja2.Environment:
         ),
         minus=lambda shown: shown.replace("-", "−"),
         percent=lambda share: "–" if share is None else figures.share_text(share),
+        amount=lambda amount: "–" if amount is None else amount_text(amount).replace("-", "−"),
         markdown=markdown_html,
         themed_svg=themed_svg,
         count=lambda rows: f"{rows:,.0f}",

@@ -1,7 +1,5 @@
 """The report: one HTML file that loads nothing."""
 
-import base64
-import hashlib
 from functools import cached_property
 from html import escape
 
@@ -9,16 +7,28 @@ from rnb_sql.atomic import StrPath, write_text
 from rnb_sql.drift.limits import ALARM_PSI, WATCH_PSI
 from rnb_sql.fairness.gaps import FEW, FOUR_FIFTHS, MEASURES
 from rnb_sql.messages import progress
-from rnb_sql.report import correlations
+from rnb_sql.report import classes, correlations
 from rnb_sql.report.charts.canvas import Chart
+from rnb_sql.report.charts.model import feature_chart
 from rnb_sql.report.concerns import checks, headline
-from rnb_sql.report.figures import cutoff_lines
+from rnb_sql.report.figures import cutoff_lines, strongest_names
 from rnb_sql.report.findings import Findings
 from rnb_sql.report.metrics import METRICS, all_criteria
-from rnb_sql.report.text import disparity, drift, grades, origin, samples
+from rnb_sql.report.text import (
+    disparity,
+    drift,
+    grades,
+    origin,
+    outcome_audit,
+    outcome_kinds,
+    outcomes,
+    samples,
+)
 from rnb_sql.report.web.calculator import CALCULATOR_SCRIPTS, calculator_data
-from rnb_sql.report.web.html import WEB, render_html
+from rnb_sql.report.web.html import render_page
 from rnb_sql.report.web.sections import sections_of
+from rnb_sql.scorecard import readings
+from rnb_sql.scorecard.expression import as_text
 from rnb_sql.version import __version__
 
 _STYLES = ("colours.css", "base.css", "page.css", "calculator.css")
@@ -31,6 +41,14 @@ _FOR_SECTIONS = {
     "drift_words": drift,
     "grade_words": grades,
     "sample_words": samples,
+    "kind_words": outcome_kinds,
+    "outcome_words": outcomes,
+    "audit_words": outcome_audit,
+    "classes": classes,
+    "readings": readings,
+    "strongest_names": strongest_names,
+    "feature_chart": feature_chart,
+    "expression_text": as_text,
     "columns_sentence": origin.columns_sentence,
     "all_criteria": all_criteria,
     "metrics": METRICS,
@@ -95,16 +113,14 @@ class Report:
 
 
 def _page_html(findings: Findings) -> str:
-    script = "\n".join(map(_read, _SCRIPTS))
-    return render_html(
+    return render_page(
         "page",
+        _STYLES,
+        _SCRIPTS,
         **vars(findings),
+        is_binary=findings.is_binary,
         groups=findings.groups,
         cutoff=findings.cutoff,
-        style="\n".join(map(_read, _STYLES)),
-        script=script,
-        # The page's security policy lets this script run, and no other.
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         calculator=calculator_data(findings.card, findings.row, findings.threshold),
         charts=findings.chart_makers,
         sections=sections_of(findings),
@@ -112,7 +128,3 @@ def _page_html(findings: Findings) -> str:
         checks=checks(findings),
         **_FOR_SECTIONS,
     )
-
-
-def _read(name: str) -> str:
-    return (WEB / name).read_text(encoding="utf-8")

@@ -1,10 +1,7 @@
 """The workbench as one HTML file that loads nothing."""
 
-import base64
-import hashlib
-
 from rnb_sql.exploration.workbench.bench import Bench
-from rnb_sql.report.web.html import WEB, render_html
+from rnb_sql.report.web.html import render_page
 from rnb_sql.report.web.workbench.data import workbench_data
 from rnb_sql.scorecard.spec import MIN_PEOPLE, Spec
 from rnb_sql.version import __version__
@@ -19,20 +16,14 @@ _SCRIPTS = (
 
 def workbench_html(bench: Bench, spec: Spec) -> str:
     """The page, which starts from this spec."""
-    script = "\n".join(_read(f"workbench/{name}.js") for name in _SCRIPTS)
-    return render_html(
+    return render_page(
         "workbench/page",
+        _STYLES,
+        [f"workbench/{name}.js" for name in _SCRIPTS],
         exploration=bench.exploration,
         where=bench.problem.rows.table.filter_text,
         absent=bench.absent,
         data=workbench_data(bench, spec),
-        style="\n".join(map(_read, _STYLES)),
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         min_people=MIN_PEOPLE,
         package_version=__version__,
     )
-
-
-def _read(name: str) -> str:
-    return (WEB / name).read_text(encoding="utf-8")
