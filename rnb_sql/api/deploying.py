@@ -25,7 +25,7 @@ from rnb_sql.warehouse.registry import Registry
 from rnb_sql.warehouse.rollback import by_hand, tables_to_restore, to_restore
 from rnb_sql.warehouse.settings import Settings
 from rnb_sql.warehouse.stored_scores import stored_scores
-from rnb_sql.warehouse.verify import Verification, verify
+from rnb_sql.warehouse.verify import Verification, has_deployed_interval, verify
 from rnb_sql.warehouse.versions import Versions, list_versions, stored_model
 from rnb_sql.warehouse.views import View, default_name, model_views
 
@@ -62,6 +62,9 @@ def verify_views(
     settings = _settings(table, name, options, **keywords)
     with open_for_model(card, table, **options) as source:
         views = _views_in(card, source, settings, needs_key=bool(settings.history))
+        if has_deployed_interval(card, source, views[0]):
+            settings = replace(settings, interval=True)
+            views = _views_in(card, source, settings, needs_key=bool(settings.history))
         return verify(card, source, views, _without_file(settings, source))
 
 
@@ -151,7 +154,9 @@ def _views_in(
                 "The model has no key, so the scores carry its columns and there is no %s.",
                 evidence,
             )
-    return model_views(card, source, quoted_text(stem), settings.id, settings.keep, needs_key)
+    return model_views(
+        card, source, quoted_text(stem), settings.id, settings.keep, needs_key, settings.interval
+    )
 
 
 @contextmanager

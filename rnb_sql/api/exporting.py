@@ -36,19 +36,20 @@ def export_sql(
     name_case: str | None,
     where: str | None,
     rename: Mapping[str, str] | None,
+    interval: bool = False,
 ) -> str:
     """A script that creates the three views, or the one bare SELECT that `query` names."""
     if query is not None and query not in QUERIES:
         raise RnbError(f"There is no query {query!r}. {did_you_mean(query, QUERIES)}")
     sql_dialect = get_dialect(dialect, name_case)
     flags = dict(table=table, dialect=dialect, name=name, id=id, keep=keep, query=query)
-    reading = dict(name_case=name_case, where=where, rename=rename)
+    reading = dict(name_case=name_case, where=where, rename=rename, interval=interval)
     command = Command(
         ["export", "MODEL"], dict(flags, self_check=self_check and not query, **reading)
     )
     opening = header(card, command, sql_dialect)
     if query == "self-check":
-        return f"{opening}{self_check_query(card, sql_dialect)}\n"
+        return f"{opening}{self_check_query(card, sql_dialect, interval)}\n"
     if sql_dialect.view_needs_schema and not query and "." not in table:
         raise RnbError(
             f"On {sql_dialect.name}, a view must name its table's dataset, "
@@ -59,11 +60,21 @@ def export_sql(
     )
     if query == "feed-check":
         return f"{opening}{feed_check(card, source, where)}\n"
-    views = model_views(card, source, name or ("query" if query else default_name(table)), id, keep)
+    views = model_views(
+        card,
+        source,
+        name or ("query" if query else default_name(table)),
+        id,
+        keep,
+        interval=interval,
+    )
     if query is None:
         checks = []
         if self_check:
-            checks = [feed_check(card, source, where), self_check_query(card, sql_dialect)]
+            checks = [
+                feed_check(card, source, where),
+                self_check_query(card, sql_dialect, interval),
+            ]
         return script(card, views, command, checks)
     (select,) = (view.query for view in views if view.kind == query)
     select = hoisted(sql_dialect, select)
@@ -83,16 +94,19 @@ def export_dbt(
     name_case: str | None,
     where: str | None,
     rename: Mapping[str, str] | None,
+    interval: bool = False,
 ) -> list[Path]:
     """Write the views and their tests into a dbt project, and list the files."""
     sql_dialect, models = get_dialect(dialect, name_case), DbtModels(table, name)
     source = assumed_source(card, sql_dialect, models.placeholder, where, rename, listed(keep))
-    views = model_views(card, source, models.name, id, keep)
+    views = model_views(card, source, models.name, id, keep, interval=interval)
     flags = dict(
         table=table, dialect=dialect, name=models.name, id=id, keep=keep, name_case=name_case
     )
-    command = Command(["export", "MODEL"], dict(flags, where=where, rename=rename, folder="."))
+    command = Command(
+        ["export", "MODEL"], dict(flags, where=where, rename=rename, interval=interval, folder=".")
+    )
     project = DbtProject.open(folder)
-    checks = self_check_query(card, sql_dialect), feed_check(card, source, where)
+    checks = self_check_query(card, sql_dialect, interval), feed_check(card, source, where)
     opening = header(card, command, sql_dialect)
     return project.write(models.scoring_files(project, opening, views, *checks))

@@ -207,6 +207,7 @@ class Model:
         *,
         id: str | None = ...,
         keep: Sequence[str] = ...,
+        interval: bool = ...,
         allow_mismatch: bool = ...,
         **options: Unpack[DataOptions],
     ) -> pd.DataFrame: ...
@@ -219,6 +220,7 @@ class Model:
         *,
         id: str | None = ...,
         keep: Sequence[str] = ...,
+        interval: bool = ...,
         allow_mismatch: bool = ...,
         **options: Unpack[DataOptions],
     ) -> None: ...
@@ -230,6 +232,7 @@ class Model:
         *,
         id: str | None = None,
         keep: Sequence[str] = (),
+        interval: bool = False,
         allow_mismatch: bool = False,
         **options: Unpack[DataOptions],
     ) -> pd.DataFrame | None:
@@ -243,6 +246,7 @@ class Model:
             output: A .parquet or .csv file to stream the scores to, in place of returning a frame.
             id: The key column. The default is the model's.
             keep: Input columns to carry into the scores.
+            interval: Add a 95% interval, as `probability_low` and `probability_high`.
             allow_mismatch: Go on even if the data does not match the model.
             **options: The reading options, such as `db`, `where` and `rename`.
 
@@ -255,9 +259,11 @@ class Model:
         kept = [keep] if isinstance(keep, str) else list(keep)
         if output is None:
             return api.scoring.score_to_frame(
-                self.card, data, self._queries, id, kept, allow_mismatch, options
+                self.card, data, self._queries, id, kept, allow_mismatch, options, interval
             )
-        api.scoring.score_to_file(self.card, data, output, id, kept, allow_mismatch, options)
+        api.scoring.score_to_file(
+            self.card, data, output, id, kept, allow_mismatch, options, interval
+        )
         return None
 
     def explain(
@@ -714,6 +720,7 @@ class Model:
         name: str | None = None,
         id: str | None = None,
         keep: Sequence[str] = (),
+        interval: bool = False,
         materialize: str | None = None,
         history: str | None = None,
         registry: str | None = None,
@@ -734,6 +741,7 @@ class Model:
                 the table's name.
             id: The key column. The default is the model's.
             keep: Input columns to carry into the scores.
+            interval: Add a 95% interval, as `probability_low` and `probability_high`.
             materialize: Also store the scores in this table, replacing its rows.
             history: Also append new and changed scores to this table.
             registry: Keep the model in this table, for `versions` and `rollback`. Later
@@ -766,6 +774,7 @@ class Model:
             registry=registry,
             challenger=challenger,
             stable_view=stable_view,
+            interval=interval,
             allow_shift=allow_shift,
             allow_mismatch=allow_mismatch,
         )
@@ -814,6 +823,7 @@ class Model:
         name: str | None = None,
         id: str | None = None,
         keep: Sequence[str] = (),
+        interval: bool = False,
         query: str | None = None,
         self_check: bool = False,
         name_case: str | None = None,
@@ -829,6 +839,7 @@ class Model:
                 the table's name.
             id: The key column. The default is the model's.
             keep: Input columns to carry into the scores.
+            interval: Add a 95% interval, as `probability_low` and `probability_high`.
             query: Give only this SELECT: `scores`, `evidence`, `card`, `feed-check` or
                 `self-check`.
             self_check: End the script with two queries, which return no rows if the table matches
@@ -848,6 +859,7 @@ class Model:
             name=name,
             id=id,
             keep=keep,
+            interval=interval,
             query=query,
             self_check=self_check,
             name_case=name_case,
@@ -864,6 +876,7 @@ class Model:
         name: str | None = None,
         id: str | None = None,
         keep: Sequence[str] = (),
+        interval: bool = False,
         name_case: str | None = None,
         where: str | None = None,
         rename: Mapping[str, str] | None = None,
@@ -878,6 +891,7 @@ class Model:
                 the table's name.
             id: The key column. The default is the model's.
             keep: Input columns to carry into the scores.
+            interval: Add a 95% interval, as `probability_low` and `probability_high`.
             name_case: `exact` if the table's columns were created quoted, or `fold` if unquoted.
             where: Use only the rows that meet this SQL condition.
             rename: A mapping from a column's name in the table to its name in the model.
@@ -895,6 +909,7 @@ class Model:
             name=name,
             id=id,
             keep=keep,
+            interval=interval,
             name_case=name_case,
             where=where,
             rename=rename,

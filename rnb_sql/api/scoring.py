@@ -34,13 +34,14 @@ class QueryCache:
         self._queries: Mapping[object, Sql] = {}
 
     def scores_query(
-        self, card: Scorecard, table: Table, id: str | None, keep: Sequence[str]
+        self, card: Scorecard, table: Table, id: str | None, keep: Sequence[str], interval: bool
     ) -> Sql:
         """The query for a table of this layout, written only if it is not remembered."""
-        layout = (table.relation, *table.columns.items(), *table.renamed.items(), id, *keep)
+        columns = (*table.columns.items(), *table.renamed.items())
+        layout = (table.relation, *columns, id, interval, *keep)
         query = self._queries.get(layout)
         if query is None:
-            query = scores_query(card, table, id, keep)
+            query = scores_query(card, table, id, keep, interval)
             latest = dict(islice(self._queries.items(), _MAX_QUERIES - 1))
             self._queries = {layout: query, **latest}
         return query
@@ -54,16 +55,17 @@ def score_to_file(
     keep: Sequence[str],
     allow_mismatch: bool,
     options: DataOptions,
+    interval: bool = False,
 ) -> None:
     """Check the data against the model, and then stream its scores to `output`."""
     check_output(output, [data, options.get("db")])
     result_format(output)  # refuses an unknown suffix before any data is read
     with open_for_scoring(card, data, id, keep, options) as table:
         key = id or _key_in(card, table)
-        query = scores_query(card, table, key, keep)
+        query = scores_query(card, table, key, keep, interval)
         check_match(card, table, allow_mismatch)
         progress.info("Scoring")
-        columns = ScoreColumns.of(card, table.dialect, key, keep).types(table)
+        columns = ScoreColumns.of(card, table.dialect, key, keep, interval).types(table)
         write_result(table, query, columns, output)
 
 
@@ -75,6 +77,7 @@ def score_to_frame(
     keep: Sequence[str],
     allow_mismatch: bool,
     options: DataOptions,
+    interval: bool = False,
 ) -> "pd.DataFrame":
     """The scores as a frame, which has the index of `data` if that is a pandas frame."""
     is_pandas = hasattr(data, "iloc") and hasattr(data, "columns")
@@ -88,10 +91,10 @@ def score_to_frame(
             keep = [*keep, POSITION]
         is_warm = table.engine.is_warm
         if is_warm:
-            query = cache.scores_query(card, table, key, keep)
+            query = cache.scores_query(card, table, key, keep, interval)
         else:
-            query = exact_query(table, scores_query(card, table, key, keep), "arrow")
-        columns = ScoreColumns.of(card, table.dialect, key, keep).types(table)
+            query = exact_query(table, scores_query(card, table, key, keep, interval), "arrow")
+        columns = ScoreColumns.of(card, table.dialect, key, keep, interval).types(table)
         scores = exact_frame(table.engine.result(query, columns), use_threads=not is_warm)
         if may_mismatch(len(scores), int(scores["unseen"].sum() or 0)):
             check_match(card, table, allow_mismatch)

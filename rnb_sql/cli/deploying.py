@@ -9,6 +9,7 @@ import rnb_sql
 from rnb_sql.cli.options import (
     database_options,
     id_option,
+    interval_option,
     json_option,
     keep_option,
     mismatch_option,
@@ -48,6 +49,7 @@ def _print_check(result: object, as_json: bool) -> None:
 @name_option
 @id_option
 @keep_option
+@interval_option
 @click.option(
     "--materialize",
     metavar="TABLE",

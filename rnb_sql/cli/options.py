@@ -84,6 +84,9 @@ id_option = click.option("--id", metavar="COL", help="The key column.")
 keep_option: Callable[[Any], Any] = columns_option(
     "--keep", "Input columns to carry into the scores."
 )
+interval_option = click.option(
+    "--interval", is_flag=True, help="Add a 95% interval: probability_low and probability_high."
+)
 threshold_option = click.option(
     "--threshold",
     metavar="P",

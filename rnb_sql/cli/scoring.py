@@ -8,6 +8,7 @@ import rnb_sql
 from rnb_sql.cli.options import (
     data_options,
     id_option,
+    interval_option,
     json_option,
     keep_option,
     mismatch_option,
@@ -29,6 +30,7 @@ from rnb_sql.messages import collected_notes
 )
 @id_option
 @keep_option
+@interval_option
 @mismatch_option
 @data_options
 @json_option

@@ -8,6 +8,7 @@ import rnb_sql
 from rnb_sql.cli.deploying import name_option
 from rnb_sql.cli.options import (
     id_option,
+    interval_option,
     keep_option,
     model_argument,
     rename_option,
@@ -33,6 +34,7 @@ from rnb_sql.cli.printing import print_result
 @name_option
 @id_option
 @keep_option
+@interval_option
 @click.option(
     "--query",
     type=click.Choice(["scores", "evidence", "card", "self-check", "feed-check"]),

@@ -17,8 +17,10 @@ from rnb_sql.evaluation.words import words_of_row
 from rnb_sql.options import option
 from rnb_sql.scorecard.card import Feature, Scorecard
 from rnb_sql.scorecard.classes import ClassesCard
+from rnb_sql.scorecard.intervals import why_no_interval
 from rnb_sql.scorecard.segments import card_named
 from rnb_sql.scorecard.values import NUMERIC, ColumnType, as_single, level_text, parse_number
+from rnb_sql.scoring.columns import interval_columns
 from rnb_sql.scoring.predictions import PREDICTED, Predictions
 from rnb_sql.scoring.reasons import REASON_COLUMNS
 from rnb_sql.scoring.scores import row_query
@@ -68,6 +70,13 @@ class Explanation:
     probabilities: dict[str, float] | None = None  # of each class, or by each period
     prediction: float | None = None  # of a count or an amount
     rate: float | None = None  # the prediction for one unit of exposure
+    # The 95% interval of a yes or no outcome's probability, or of a prediction
+    probability_low: float | None = None
+    probability_high: float | None = None
+    prediction_low: float | None = None
+    prediction_high: float | None = None
+    spans_threshold: bool | None = None  # whether that interval holds the threshold
+    interval_note: str | None = None  # why the model has no interval
     words: dict[str, dict[str, int]]  # for each column of words, the scores of those in the row
     recourse: tuple[Way, ...] | None = None  # None unless it was asked for
     recourse_note: str | None = None  # why there is no way, or why one may have been missed
@@ -146,6 +155,7 @@ def _explained(
         )
     values: dict[str, Any] = dict(zip(names, matching_rows[0]))
     predictions = _predictions(card, Predictions.of(card, table.dialect), values)
+    predictions |= _interval(card, values)
     if isinstance(card, ClassesCard):
         card = card.cards[values[PREDICTED]]
     card = card_named(card, values.get("segment"))
@@ -184,6 +194,17 @@ def _predictions(card: Scorecard, columns: Predictions, values: dict[str, Any]) 
         by_period = dict(zip(card.outcome.period_names, numbers))
         return dict(probability=numbers[-1], probabilities=by_period)
     return dict(zip(columns.numbers, numbers))
+
+
+def _interval(card: Scorecard, values: dict[str, Any]) -> dict[str, Any]:
+    """The fields of an explanation that say how sure it is."""
+    if reason := why_no_interval(card):
+        return {"interval_note": reason}
+    fields = {name: values[name] for name in interval_columns(card)}
+    if card.spec.threshold is not None:
+        low, high = fields.values()
+        fields["spans_threshold"] = low <= card.spec.threshold < high
+    return fields
 
 
 def _evidence(feature: Feature, bin_index: int) -> Evidence:

@@ -35,6 +35,7 @@ from rnb_sql.fitting.selection import selected
 from rnb_sql.fitting.significance import p_values
 from rnb_sql.fitting.terms import Term, binned_term
 from rnb_sql.fitting.threads import blas_threads_for
+from rnb_sql.fitting.uncertainty.variances import with_uncertainty
 from rnb_sql.fitting.weights import (
     Weights,
     first_guess,
@@ -97,7 +98,9 @@ def fit(table: Table, spec: Spec) -> Scorecard:
 def solve(problem: Problem) -> Scorecard:
     """All the steps that follow `prepare`."""
     estimates = estimate(problem)
-    return assemble(problem, estimates, suspect_features(problem, estimates))
+    card = assemble(problem, estimates, suspect_features(problem, estimates))
+    with blas_threads_for(problem.terms):
+        return with_uncertainty(card, problem.terms, estimates.weights, problem.sample)
 
 
 def prepare(rows: Labelled, spec: Spec, skipped: int = 0, kept: Sequence[str] = ()) -> Problem:

@@ -49,6 +49,7 @@ class Term:
     # With the dispersion of the outcome about its overall mean, which is the noise in a bin's mean
     family: Family = BINOMIAL
     is_baseline: bool = False  # the periods of a time to event, each with a free effect
+    codes: Ints | None = None  # of one column: the place of each sampled row's value, in order
 
     @property
     def size(self) -> int:
@@ -118,6 +119,7 @@ def term_of(column: Column, binning: Binning, sample: Sample, spec: Spec) -> Ter
         design_effect=effect,
         id_correlation=id_correlation(bins, sample),
         grouping=grouping,
+        codes=column.codes,
         family=tally.family,
         trend=choice.direction if binning.ordered_levels else "free",
         percentiles=() if is_category else _percentiles(tally, bin_of_entry[:-1] < binning.ranges),

@@ -110,6 +110,8 @@ class Feature(Record, frozen=True):
     # Levels that give no points, since they all but identify a protected group
     proxy_bins: tuple[int, ...] = ()
     unseen_points: float = 0.0  # of a value in no level. Only an imported card gives any.
+    # For intervals: the expected squared error of each bin's effect on the linear predictor
+    variances: tuple[Annotated[float, Meta(ge=0)], ...] = ()
 
     def __post_init__(self) -> None:
         require(
@@ -298,6 +300,16 @@ class Outcome(Record, frozen=True):
         return [number_text(period) for period in self.periods]
 
 
+class Uncertainty(Record, frozen=True):
+    """What a row's interval needs beyond its levels' variances, on the linear predictor."""
+
+    variance: Annotated[float, Meta(ge=0)]  # of the intercept, and of features that were left out
+    # An interval's centre has this added to the intercept, and the points times this slope. Only
+    # naive Bayes needs them.
+    shift: float = 0.0
+    slope: float = 1.0
+
+
 class Training(Record, frozen=True):
     source: str
     where: str | None  # kept for the reader, and never run again
@@ -325,6 +337,7 @@ class Training(Record, frozen=True):
     dispersion: float | None = None
     # On the card of a class: the share of the rows for which it is the likeliest
     predicted_share: Annotated[float, Meta(ge=0, le=1)] = 0.0
+    uncertainty: Uncertainty | None = None
 
     @property
     def steps(self) -> tuple[str, ...]:

@@ -15,6 +15,8 @@ from rnb_sql.sql.source import Source
 POINT_TOTALS = ["score", "evidence_for", "evidence_against"]
 FIXED_COLUMNS = [*POINT_TOTALS, *REASON_COLUMNS, "unseen", "model_version", "decision", "rule"]
 TEXT_COLUMNS = [*REASON_COLUMNS, "model_version", "rule", "grade", "segment", PREDICTED]
+PROBABILITY_ENDS = ["probability_low", "probability_high"]
+PREDICTION_ENDS = ["prediction_low", "prediction_high"]
 
 
 @dataclass(frozen=True)
@@ -26,12 +28,19 @@ class ScoreColumns:
     points: list[str]
     decisions: list[str]
     predictions: Predictions
+    interval: list[str]
 
     @classmethod
     def of(
-        cls, card: Scorecard, dialect: Dialect, id: str | None, keep: Sequence[str]
+        cls,
+        card: Scorecard,
+        dialect: Dialect,
+        id: str | None,
+        keep: Sequence[str],
+        interval: bool = False,
     ) -> "ScoreColumns":
-        aliases = Aliases(dialect, reserved_columns(card, dialect))
+        ends = interval_columns(card) if interval else []
+        aliases = Aliases(dialect, [*reserved_columns(card, dialect), *ends])
         points = [aliases.claim(f"points_{name}") for name in feature_names(card)]
         key = {id: aliases.claim_for_input(id)} if id else {}
         kept = {name: aliases.claim_for_input(name) for name in dict.fromkeys(keep) if name != id}
@@ -42,7 +51,7 @@ class ScoreColumns:
             "segment": isinstance(card, SegmentedCard),
         }
         decisions = [name for name, is_present in has.items() if is_present]
-        return cls(key, kept, points, decisions, Predictions.of(card, dialect))
+        return cls(key, kept, points, decisions, Predictions.of(card, dialect), ends)
 
     @property
     def in_order(self) -> list[str]:
@@ -54,6 +63,7 @@ class ScoreColumns:
             "unseen",
             "model_version",
             *self.decisions,
+            *self.interval,
         ]
         return [*self.key.values(), *ours, *self.kept.values()]
 
@@ -72,6 +82,11 @@ def reserved_columns(card: Scorecard, dialect: Dialect) -> list[str]:
     # A key must not pass for the first prediction of a later or an earlier model.
     openings = ["probability"] if card.outcome.kind == "binary" else FIRST_PREDICTIONS
     return [*openings, *Predictions.of(card, dialect).columns, *FIXED_COLUMNS, *optional]
+
+
+def interval_columns(card: Scorecard) -> list[str]:
+    """The names of an interval's two ends."""
+    return PROBABILITY_ENDS if card.outcome.kind == "binary" else PREDICTION_ENDS
 
 
 def needed_columns(card: Scorecard) -> list[str]:

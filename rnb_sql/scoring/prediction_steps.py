@@ -12,7 +12,7 @@ from rnb_sql.sql.source import Source
 from rnb_sql.sql.steps import Query
 
 _LARGEST_EXPOSURE = 1e100  # as in a fit
-_LARGEST_LOG_RATE = 400.0  # so that the rate times any exposure is still a double
+LARGEST_LOG_RATE = 400.0  # so that the rate times any exposure is still a double
 _PERIODS_IN_A_STEP = 12
 
 
@@ -35,9 +35,9 @@ def mean(query: Query, card: Scorecard, inputs: Inputs, score: Sql) -> list[Sql]
             "of a multiplier."
         )
         log_mean = fill("{} / {}", score, query.dialect.number(card.scale.factor))
-        if largest_log_odds(card) > _LARGEST_LOG_RATE:
+        if largest_log_odds(card) > LARGEST_LOG_RATE:
             comment += " The log is capped where EXP would overflow."
-            log_mean = capped(query.dialect, log_mean, _LARGEST_LOG_RATE)
+            log_mean = capped(query.dialect, log_mean, LARGEST_LOG_RATE)
         value = fill("EXP({})", log_mean)
     if card.spec.exposure is None:
         step = query.step("rnb_prediction", comment, is_headline=True)

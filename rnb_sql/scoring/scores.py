@@ -7,11 +7,18 @@ from rnb_sql.errors import RnbError
 from rnb_sql.options import option
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.classes import ClassesCard
+from rnb_sql.scorecard.intervals import require_interval, why_no_interval
 from rnb_sql.scorecard.segments import SegmentedCard, cards_of, feature_names
 from rnb_sql.scorecard.version import model_version
-from rnb_sql.scoring import decisions, prediction_steps, ranking, score_steps
+from rnb_sql.scoring import decisions, interval_steps, prediction_steps, ranking, score_steps
 from rnb_sql.scoring.class_steps import class_scores
-from rnb_sql.scoring.columns import TEXT_COLUMNS, ScoreColumns, needed_columns, reserved_columns
+from rnb_sql.scoring.columns import (
+    TEXT_COLUMNS,
+    ScoreColumns,
+    interval_columns,
+    needed_columns,
+    reserved_columns,
+)
 from rnb_sql.scoring.derived import for_card
 from rnb_sql.scoring.inputs import Inputs
 from rnb_sql.scoring.predictions import Predictions
@@ -54,9 +61,12 @@ def _score_rows(
     explained: bool = True,
     with_points: bool = True,
     with_bins: bool = False,
+    interval: bool = False,
 ) -> _Scores:
     """Every step, from top to bottom. To give the scores another column, add its step here."""
     source = for_card(source, card)
+    if interval:
+        require_interval(card)
     source.require(needed_columns(card))
     dialect = source.dialect
     point_names = point_names or _numbered("points", card)
@@ -85,9 +95,13 @@ def _score_rows(
         lookups = query.step("rnb_points", comment, is_reused=is_costly)
         points = score_steps.points(query, lookups, router, point_names)
         score = score_steps.score(query, router, points)
+        margin = interval_steps.margin(query, lookups, router) if interval else None
         predicted = _predictions(query, card, inputs, score)
+        ends = interval_steps.ends(query, router, inputs, score, margin) if margin else []
         bins = []
     columns = dict(zip(predictions.columns, predicted, strict=True)) | {"score": score}
+    if interval:
+        columns |= zip(interval_columns(card), ends, strict=True)
 
     # What explains the score.
     if explained:
@@ -121,19 +135,23 @@ def _predictions(query: Query, card: Scorecard, inputs: Inputs, score: Sql) -> l
 
 
 def scores_query(
-    card: Scorecard, source: Source, id: str | None = None, keep: Sequence[str] = ()
+    card: Scorecard,
+    source: Source,
+    id: str | None = None,
+    keep: Sequence[str] = (),
+    interval: bool = False,
 ) -> Sql:
     """A row for each input row, with the columns of the `_scores` view."""
-    names = ScoreColumns.of(card, source.dialect, id, keep)
+    names = ScoreColumns.of(card, source.dialect, id, keep, interval)
     kept = [(source.ref(name), alias) for name, alias in (names.key | names.kept).items()]
-    scores = _score_rows(card, source, kept, names.points)
+    scores = _score_rows(card, source, kept, names.points, interval=interval)
     values = {name: value for value, name in scores.kept} | scores.points | scores.columns
     return scores.select([(values[name], name) for name in names.in_order], indexed=id is not None)
 
 
 def row_query(card: Scorecard, source: Source) -> tuple[Sql, list[str]]:
     """At most two rows, with `bin_0` and so on in place of the points; and the columns' names."""
-    scores = _score_rows(card, source, with_bins=True)
+    scores = _score_rows(card, source, with_bins=True, interval=not why_no_interval(card))
     query = scores.select(_named(scores.columns))
     return fill("{}\n{}", query, source.dialect.first_rows(2)), list(scores.columns)
 
@@ -171,11 +189,11 @@ def score_parts(card: Scorecard) -> dict[str, list[str]]:
 
 
 def disagreements_query(
-    card: Scorecard, source: Source, case: str, expected: Mapping[str, str]
+    card: Scorecard, source: Source, case: str, expected: Mapping[str, str], interval: bool = False
 ) -> Sql:
     """The rows where a column of the scores differs from the one that `expected` names for it."""
     kept = [(source.ref(name), name) for name in (case, *expected.values())]
-    scores = _score_rows(card, source, kept)
+    scores = _score_rows(card, source, kept, interval=interval)
     actual = {name: value for name, value in scores.columns.items() if name in expected}
     wanted = {name: value for value, name in scores.kept}
     return render(
@@ -195,11 +213,12 @@ def _comparison(
 ) -> tuple[str, Sql, Sql, Sql]:
     """A column's name, its two values, and how far apart they may be if they are numbers."""
     tolerance = dialect.literal(1e-12 if name.startswith("probability") else 1e-8)
-    if name == "prediction":  # which is NULL without an exposure
+    if name.startswith("prediction"):  # which is NULL without an exposure
         actual, expected = (fill("COALESCE({}, -1)", each) for each in (actual, expected))
-    if name in ("prediction", "rate", "score") and card.outcome.distribution == "normal":
+    is_mean = name == "rate" or name.startswith("prediction")
+    if (is_mean or name == "score") and card.outcome.distribution == "normal":
         tolerance = dialect.literal(1e-10 * card.scale.factor)
-    elif name in ("prediction", "rate"):
+    elif is_mean:
         tolerance = fill("{} * ABS({})", dialect.literal(1e-10), expected)
     return name, actual, expected, tolerance
 

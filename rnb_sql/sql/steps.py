@@ -76,6 +76,11 @@ class Query:
         step.columns.append((expression, alias))
         return fill("s.{}", alias)
 
+    @property
+    def latest(self) -> Step:
+        """The step that was begun last."""
+        return self._steps[-1]
+
     def unused_name(self, wanted: str) -> str:
         """Reserve a name for a column, as near to the wanted one as is free."""
         return self._aliases.claim(wanted)
@@ -183,7 +188,8 @@ def _chained(
             columns = [*step.columns, _window_barrier(dialect, key, number)]
             select = computed_once(dialect, previous, carried, columns)
         elif barriers or step.is_reused:
-            select = computed_once(dialect, previous, carried, step.columns)
+            indexed = key is not None and step.is_headline
+            select = computed_once(dialect, previous, carried, step.columns, indexed)
         else:
             select = _select(step.columns, f"{previous} AS s", carried)
         ctes.append(_cte(step.name, _numbered(number, comment), select))
@@ -209,7 +215,9 @@ def _with_lateral_join(
     """
     split = 1 + max(place for place, step in enumerate(steps) if step.is_headline)
     early, late = steps[:split], steps[split:]
-    ctes = _chained(dialect, previous, carried, early, first_number=2, barriers=False)
+    ctes = _chained(
+        dialect, previous, carried, early, first_number=2, barriers=False, key=carried[0]
+    )
 
     # Inside the join, each column is read once by the next step, so two barriers are enough: one
     # on the way in, and DISTINCT ON on the way out.

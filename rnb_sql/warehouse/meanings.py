@@ -79,14 +79,18 @@ def of_evidence(card: Scorecard, dialect: Dialect, key: str) -> dict[str, str]:
 
 
 def of_scores(
-    card: Scorecard, dialect: Dialect, key: str | None, keep: Sequence[str]
+    card: Scorecard, dialect: Dialect, key: str | None, keep: Sequence[str], interval: bool
 ) -> dict[str, str]:
     """The columns of the scores view, in order."""
-    names = ScoreColumns.of(card, dialect, key, keep)
+    names = ScoreColumns.of(card, dialect, key, keep, interval)
     reason = "What spoke for the predicted class" if card.outcome.classes else "What hurt the row"
     meanings = {
         **dict.fromkeys(names.key.values(), _KEY),
         **_of_predictions(card, names.predictions),
+        **{
+            name: f"The {end} end of the 95% interval for the {names.predictions.headline}."
+            for name, end in zip(names.interval, ("low", "high"))
+        },
         "score": _of_score(card),
         "evidence_for": "The sum of the positive points.",
         "evidence_against": "The sum of the negative points.",

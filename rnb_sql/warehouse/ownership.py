@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from rnb_sql.engines.table import Table
 from rnb_sql.errors import QueryError
-from rnb_sql.scoring.columns import FIXED_COLUMNS
+from rnb_sql.scoring.columns import FIXED_COLUMNS, PREDICTION_ENDS, PROBABILITY_ENDS
 from rnb_sql.scoring.predictions import held_predictions
 from rnb_sql.sql.names import TableName
 from rnb_sql.warehouse.views import View
@@ -15,6 +15,7 @@ from rnb_sql.warehouse.views import View
 _OPTIONAL = {"decision", "rule"}  # names that a user might well choose for a table that lacks them
 _ALWAYS = {"probability", *FIXED_COLUMNS} - _OPTIONAL
 _BEFORE_GRADE = {"model_version", *_OPTIONAL}
+_INTERVALS = (PROBABILITY_ENDS, PREDICTION_ENDS)
 _PREDICTION = re.compile(r"predicted|prediction|rate|probability_.*", re.DOTALL)
 # Each of our views defines one of these steps.
 _OUR_STEP = re.compile(r"\brnb_(inputs|card|stable|comparison|deployments)\W? +AS\b", re.IGNORECASE)
@@ -61,6 +62,7 @@ def _created_by_us(columns: list[str], source: Table, scores: View) -> set[str]:
     after_the_policy = {column for before, column in pairwise(columns) if before in _BEFORE_GRADE}
     grade = after_the_policy & {"grade"}
     predictions = {name for name in held_predictions(columns) if _PREDICTION.fullmatch(name)}
+    predictions.update(*(ends for ends in pairwise(columns) if list(ends) in _INTERVALS))
     return set(columns) & (_OPTIONAL | predictions | points | grade | can_be_kept | was_kept)
 
 

@@ -17,7 +17,7 @@ from rnb_sql.scorecard.values import (
     parse_boolean,
     parse_number,
 )
-from rnb_sql.scoring.columns import TEXT_COLUMNS
+from rnb_sql.scoring.columns import TEXT_COLUMNS, interval_columns
 from rnb_sql.scoring.conditions import condition_binning
 from rnb_sql.scoring.predictions import Predictions
 from rnb_sql.scoring.reasons import REASON_COLUMNS
@@ -36,7 +36,7 @@ _EXPOSURES = [1.0, 0.25, 2.5, None, 0.0, -1.0]
 Cases = dict[str, list[object]]
 
 
-def self_check_query(card: Scorecard, dialect: Dialect) -> Sql:
+def self_check_query(card: Scorecard, dialect: Dialect, interval: bool = False) -> Sql:
     binnings = {
         **{each.column: condition_binning(each) for each in _conditions(card)},
         **card.binnings(),
@@ -57,18 +57,22 @@ def self_check_query(card: Scorecard, dialect: Dialect) -> Sql:
     number = aliases.claim("case_number")
     cases[number] = list(range(1, size + 1))
     with closing(DuckEngine.open()) as local:
-        query = scores_query(card, _source(local.dialect, cases, binnings), number)
+        query = scores_query(
+            card, _source(local.dialect, cases, binnings), number, interval=interval
+        )
         names = list(local.columns(fill("({})", query)))
         scored = dict(zip(names, zip(*sorted(local.rows(query)))))
     # This dialect may name a class's column otherwise than DuckDB does.
     predictions = (Predictions.of(card, each).columns for each in (dialect, local.dialect))
-    compared = dict(zip(*predictions)) | {name: name for name in _COMPARED if name in scored}
+    others = [*_COMPARED, *(interval_columns(card) if interval else ())]
+    compared = dict(zip(*predictions)) | {name: name for name in others if name in scored}
     expected = {name: aliases.claim(f"expected_{name}") for name in compared}
     for name, local_name in compared.items():
         null = _null_like("x" if name in TEXT_COLUMNS else 0.0, dialect)
         cases[expected[name]] = [null if value is None else value for value in scored[local_name]]
     check = wrapped(
-        dialect, disagreements_query(card, _source(dialect, cases, binnings), number, expected)
+        dialect,
+        disagreements_query(card, _source(dialect, cases, binnings), number, expected, interval),
     )
     check_size(dialect, check, "The self-check")
     return check

@@ -21,11 +21,12 @@ class Settings:
     stable_view: bool = False
     allow_mismatch: bool = False
     allow_shift: bool = False
+    interval: bool = False
 
     @property
     def for_views(self) -> tuple[object, ...]:
         """All that the three views depend on."""
-        return (self.table, self.id, self.keep, self.where, self.rename)
+        return (self.table, self.id, self.keep, self.where, self.rename, self.interval)
 
     @property
     def for_tables(self) -> tuple[object, ...]:

@@ -10,8 +10,10 @@ from rnb_sql.errors import QueryError, listing
 from rnb_sql.messages import notes, progress
 from rnb_sql.options import option
 from rnb_sql.scorecard.card import Scorecard
+from rnb_sql.scorecard.intervals import why_no_interval
 from rnb_sql.scorecard.version import model_version
 from rnb_sql.scoring.evidence import EVIDENCE_COLUMNS, LEVEL_FIGURES
+from rnb_sql.scoring.interval_steps import INTERVAL_STEP
 from rnb_sql.scoring.reasons import REASON_COLUMNS
 from rnb_sql.sql.dialect import fill
 from rnb_sql.sql.expressions import total
@@ -80,9 +82,8 @@ def verify(
     for view in views:
         progress.info("Comparing %s", view.name)
         problem_of[str(view.name)] = _problem(table, view, version)
-    if not problem_of[
-        str(scores.name)
-    ]:  # otherwise the views that read it are wrong in the same way
+    # Otherwise the views that read it are wrong in the same way
+    if not problem_of[str(scores.name)]:
         for derived in derived_views(table.engine, scores):
             problem_of[str(derived.view.name)] = _problem(table, derived.view, version)
     for each in stored:
@@ -102,6 +103,16 @@ def verify(
         else:
             notes.warning("%s", mismatch.description)
     return Verification(not problems, version, tuple(problems), tuple(problem_of))
+
+
+def has_deployed_interval(card: Scorecard, table: Table, scores: View) -> bool:
+    """Whether the view in the database has an interval, which this model must then give too."""
+    definition = table.engine.view_definition(scores.name)
+    if not definition or INTERVAL_STEP not in definition.casefold():
+        return False
+    if reason := why_no_interval(card):
+        notes.warning("The intervals in %s were not checked. %s", scores.name, reason)
+    return reason is None
 
 
 def _other_options(given: Settings, recorded: Settings) -> list[str]:
@@ -204,7 +215,7 @@ def _difference(table: Table, view: View) -> str | None:
     _, *others = view.columns
     points = [name for name in others if name.startswith("points_")]
     tolerances = {name: _POINTS for name in others if name in _FIGURES}
-    for name in view.predictions.numbers:
+    for name in (*view.predictions.numbers, *view.interval):
         if name in others:
             tolerances[name] = _PROBABILITY if name.startswith("probability") else _POINTS
     # A row for each key and feature is too many to hold, and the scores have the points by key.

@@ -8,6 +8,7 @@ from rnb_sql.errors import RnbError
 from rnb_sql.options import option
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.version import model_version
+from rnb_sql.scoring.columns import interval_columns
 from rnb_sql.scoring.evidence import card_query, evidence_query, words_column
 from rnb_sql.scoring.predictions import BINARY, Predictions
 from rnb_sql.scoring.scores import scores_query
@@ -28,6 +29,7 @@ class View:
     has_grades: bool = False  # otherwise a column named grade is the user's
     predictions: Predictions = BINARY
     classes: Sequence[str] = ()
+    interval: Sequence[str] = ()  # the columns of its ends, if the scores have one
 
     @property
     def has_key(self) -> bool:
@@ -82,6 +84,7 @@ def model_views(
     id: str | None,
     keep: Sequence[str] = (),
     needs_key: bool = True,
+    interval: bool = False,
 ) -> list[View]:
     """The views of scores, evidence and the card.
 
@@ -103,13 +106,14 @@ def model_views(
             has_grades=bool(card.grades),
             predictions=Predictions.of(card, dialect),
             classes=card.outcome.classes,
+            interval=interval_columns(card) if interval else (),
         )
 
-    score_columns = meanings.of_scores(card, dialect, key, keep)
+    score_columns = meanings.of_scores(card, dialect, key, keep, interval)
     views = [
         view(
             "scores",
-            scores_query(card, source, key, keep),
+            scores_query(card, source, key, keep, interval),
             f"Each row's score under {model}.",
             score_columns,
         )

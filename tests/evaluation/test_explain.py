@@ -61,5 +61,6 @@ def test_a_probability_beside_the_threshold_is_told_from_it(loan_model):
     probability = loan_model.explain(ROWS, 7).probability
     spec = replace(loan_model.card.spec, threshold=probability - 2e-7)
     text = str(rnb_sql.Model(replace(loan_model.card, spec=spec)).explain(ROWS, 7))
-    shown, threshold = (float(part.split()[-1]) for part in text.split("%")[-3:-1])
+    (verdict,) = (line for line in text.splitlines() if line.startswith("Decision"))
+    shown, threshold = (float(part.split()[-1]) for part in verdict.split("%")[:2])
     assert "which is above" in text and 0 < shown - threshold < 1e-3

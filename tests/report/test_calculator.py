@@ -217,3 +217,18 @@ def test_words_are_scored_as_the_view_scores_them(open_page):
     result = model.explain(new[3:4], recourse=True)
     assert set(result.words["note"]) == {"win", "café", "приз"} and result.words["codes"]
     assert "The word score of note is" in str(result)
+
+
+def test_the_interval_is_that_of_the_view(open_page):
+    model = rnb_sql.fit(loans(1500), "bad", id="id", method="naive", threshold=0.3)
+    rows = loans(12, seed=1)
+    scores = model.score(rows, interval=True, allow_mismatch=True)
+    page = open_page(section_html(model.card))
+    spanning = set()
+    for row, low, high in zip(records(rows), scores.probability_low, scores.probability_high):
+        page.evaluate(ENTER_ROWS, [{name: level_text(cell) or "" for name, cell in row.items()}])
+        shown = [float(page.get_attribute(end, "value")) for end in ("#low", "#high")]
+        assert shown == pytest.approx([low, high])
+        spanning.add(spans := "spans the threshold" in page.inner_text("#interval"))
+        assert spans == (low <= 0.3 < high)
+    assert spanning == {True, False}

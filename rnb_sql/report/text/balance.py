@@ -9,6 +9,7 @@ from rnb_sql.report.text.model import baseline_text
 from rnb_sql.report.text.results import (
     amount_text,
     evidence_words,
+    interval_lines,
     multiplier_text,
     multiplies,
     period_labels,
@@ -36,7 +37,8 @@ def balance_text(card: Scorecard, balance: Explanation) -> str:
         parts.append(printable(f"No evidence: {'; '.join(neutral)}"))
     if balance.reasons:
         parts.append(printable(reasons_text(card, balance)))
-    parts.append(printable(verdict_text(card, balance)))
+    verdict = [verdict_text(card, balance), *interval_lines(card, balance)]
+    parts.append("\n".join(map(printable, verdict)))
     if lines := recourse_lines(card, balance):
         parts.append("\n".join(map(printable, lines)))
     return "\n\n".join(parts)

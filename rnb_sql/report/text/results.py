@@ -9,9 +9,13 @@ from rnb_sql.evaluation.recourse.ways import Change, Way
 from rnb_sql.report.figures import probability_text
 from rnb_sql.report.text.model import outcome_text
 from rnb_sql.scorecard.card import Scorecard
+from rnb_sql.scorecard.intervals import KINDS_WITH_INTERVALS
 from rnb_sql.scorecard.values import level_text
 
 _CLOSE = 0.001  # a probability this near the threshold could look equal to it when rounded
+SPANS_THRESHOLD = (
+    "It spans the threshold, so other training rows could have put this one on the other side."
+)
 
 
 class EvidenceWords(NamedTuple):
@@ -106,6 +110,21 @@ def verdict_text(card: Scorecard, result: Explanation) -> str:
         f"Decision: {result.decision_name}{cause}. The probability that {outcome_text(card)} is "
         f"{shown}, which is {side} the threshold of {limit}."
     )
+
+
+def interval_lines(card: Scorecard, result: Explanation) -> list[str]:
+    """How sure the result is, or why that is not known. Nothing for a kind without intervals."""
+    if result.probability_low is not None and result.probability_high is not None:
+        low, high = map(probability_text, (result.probability_low, result.probability_high))
+    elif result.prediction_low is not None and result.prediction_high is not None:
+        low, high = map(amount_text, (result.prediction_low, result.prediction_high))
+    elif result.interval_note and card.outcome.kind in KINDS_WITH_INTERVALS:
+        return [result.interval_note]
+    else:
+        return []
+    subject = "probability" if card.outcome.kind == "binary" else "mean of rows like this one"
+    text = f"The 95% interval for the {subject} is {low} to {high}."
+    return [f"{text} {SPANS_THRESHOLD}" if result.spans_threshold else text]
 
 
 def recourse_lines(card: Scorecard, result: Explanation) -> list[str]:

@@ -13,11 +13,19 @@ from rnb_sql.evaluation.typed_card import UNSEEN, Reader, TypedRule
 from rnb_sql.evaluation.typed_card import Values as Values
 from rnb_sql.report.figures import WATERFALL_STEPS
 from rnb_sql.report.text.model import outcome_text
-from rnb_sql.report.text.results import evidence_words, multiplies, period_labels
+from rnb_sql.report.text.results import SPANS_THRESHOLD, evidence_words, multiplies, period_labels
 from rnb_sql.report.web.calculator_form import commonest_values, fields_of
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.classes import ClassesCard
 from rnb_sql.scorecard.derived import as_raw
+from rnb_sql.scorecard.intervals import (
+    KINDS_WITH_INTERVALS,
+    STANDARD_ERRORS,
+    bin_variances,
+    centre_line,
+    uncertainty_of,
+    why_no_interval,
+)
 from rnb_sql.scorecard.points_text import points_text
 from rnb_sql.scorecard.segments import SegmentedCard, cards_of
 from rnb_sql.scorecard.values import FALSE_WORDS, MISSING_WORDS, TRUE_WORDS, code_pattern
@@ -57,6 +65,13 @@ def calculator_data(
         "multiplies": multiplies(card),
         "exposure": card.spec.exposure,
         "period_effects": card.period_effects,
+        # How sure it is
+        "has_interval": not why_no_interval(card),
+        "interval_note": why_no_interval(card)
+        if card.outcome.kind in KINDS_WITH_INTERVALS
+        else None,
+        "standard_errors": STANDARD_ERRORS,
+        "spans_threshold": SPANS_THRESHOLD,
         # The policy
         "threshold": threshold,
         "rules": [TypedRule.of(rule, binnings) for rule in card.overrides],
@@ -127,9 +142,21 @@ def _card(scorings: list[Scorecard]) -> dict[str, Any]:
                 "initial_score": card.initial_score,
                 "points": [feature.bin_points() for feature in card.features],
                 "reasons": possible_reasons(card),
+                "uncertainty": _uncertainty(card),
             }
             for card in scorings
         ],
+    }
+
+
+def _uncertainty(card: Scorecard) -> dict[str, Any] | None:
+    """What a row's interval is made of, if the card gives one."""
+    if why_no_interval(card):
+        return None
+    return {
+        "shared": uncertainty_of(card).variance,
+        "variances": [bin_variances(card, feature) for feature in card.features],
+        "centre_line": centre_line(card),
     }
 
 

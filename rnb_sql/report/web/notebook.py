@@ -15,7 +15,7 @@ from rnb_sql.report.text.model import (
     summary_text,
 )
 from rnb_sql.report.text.outcome_kinds import classes_grid, level_columns, periods_grid
-from rnb_sql.report.text.results import recourse_lines, verdict_text
+from rnb_sql.report.text.results import interval_lines, recourse_lines, verdict_text
 from rnb_sql.report.web.html import render_html
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.classes import ClassesCard
@@ -78,7 +78,11 @@ def _class_levels_grid(card: ClassesCard) -> Grid:
 
 
 def balance_html(card: Scorecard, balance: Explanation) -> str:
-    lines = [verdict_text(card, balance), *recourse_lines(card, balance)]
+    lines = [
+        verdict_text(card, balance),
+        *interval_lines(card, balance),
+        *recourse_lines(card, balance),
+    ]
     if balance.reasons:
         lines.append(reasons_text(card, balance))
     rows = [(line.label, points_text(card, line.points)) for line in balance.evidence]

@@ -10,7 +10,19 @@ function resultOf(values) {
   if (model.kind === "classes") return likeliestClass(balances);
   const [balance] = balances;
   const figures = { binary: decided, time: byPeriod, count: mean, amount: mean }[model.kind];
-  return { ...balance, segment: card.segment, ...figures(balance.score, values) };
+  const [low, high] = model.has_interval ? intervalOf(card, balance.score, values) : [null, null];
+  return { ...balance, segment: card.segment, low, high, ...figures(balance.score, values) };
+}
+
+// The ends of the 95% interval of the probability or the prediction, as in scoring/interval_steps.py.
+function intervalOf(card, score, values) {
+  const { shared, variances, centre_line: [intercept, slope] } = card.scorings[0].uncertainty;
+  const variance = card.features.reduce((sum, { readers }, place) => sum + variances[place][crossedBin(readers, values)], shared);
+  const margin = model.standard_errors * Math.sqrt(variance);
+  const own = linearPredictor(score);
+  const centre = intercept + slope * own;
+  const ends = [Math.min(centre - margin, own), Math.max(centre + margin, own)];
+  return ends.map((end) => (model.kind === "binary" ? logistic(end) : mean(end * model.scale.factor, values).prediction));
 }
 
 // The first rule that fires decides, and otherwise the threshold does.

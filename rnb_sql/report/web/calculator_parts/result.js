@@ -14,8 +14,17 @@ function showResult(result, isWhatIf) {
   showFigure("rate", result.rate, amountText);
   showFigure("score", result.score, (score) => pointsText(score, false));
   for (const id of ["predicted", "grade", "segment"]) byId(id)?.replaceChildren(isolated(result[id]));
+  if (model.has_interval) showInterval(result);
   if (model.threshold !== null) showDecision(result, isWhatIf);
   byId("probabilities")?.replaceChildren(...result.probabilities.map(probabilityRow));
+}
+
+function showInterval({ low, high }) {
+  const write = model.kind === "binary" ? probabilityText : amountText;
+  showFigure("low", low, write);
+  showFigure("high", high, write);
+  const spans = model.threshold !== null && low <= model.threshold && model.threshold < high;
+  byId("spans").replaceChildren(spans ? model.spans_threshold : "");
 }
 
 function showDecision(result, isWhatIf) {
@@ -59,8 +68,8 @@ function showSubject(fields, ownResult) {
 }
 
 function clearResult() {
-  for (const id of ["probability", "prediction", "rate", "score"]) showFigure(id, null);
+  for (const id of ["probability", "prediction", "rate", "score", "low", "high"]) showFigure(id, null);
   for (const id of ["predicted", "grade", "segment", "decision", "for-total", "against-total"]) byId(id)?.replaceChildren("–");
-  const lists = ["rule", "verdict", "probabilities", "ways", "ways-note", "reasons", "waterfall", "sums", "for-lines", "against-lines"];
+  const lists = ["rule", "verdict", "spans", "probabilities", "ways", "ways-note", "reasons", "waterfall", "sums", "for-lines", "against-lines"];
   for (const id of lists) byId(id)?.replaceChildren();
 }
