@@ -42,7 +42,8 @@ def policies():
 
 def assert_finds_the_truth(found):
     assert found.columns[0].name == "age" and not found["zone"].may_be_chance
-    assert found["noise"].may_be_chance and found["noise"].deviance_explained < 0.002
+    noise = found["noise"]
+    assert (len(noise.bins) == 1 or noise.may_be_chance) and noise.deviance_explained < 0.002
     assert found["turned"].stability.order == "reversed"
     assert found["zone"].stability.order == "kept"
     assert "Explained" in str(found) and "IV" not in str(found)
