@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, chain
+from itertools import chain
 
 from rnb_sql.errors import RnbError
 from rnb_sql.options import option
-from rnb_sql.scorecard.binning import MANY_VALUES
 from rnb_sql.sql.dialect import Dialect, Sql, fill
-from rnb_sql.sql.expressions import case, commas, first_passing, is_among, listed, pick
+from rnb_sql.sql.expressions import case, commas, is_among, listed, pick
 
 FEW_TESTS = 3  # which are quicker than any look-up
 Branch = tuple[list[Sql], Sql]  # some values, and their result
@@ -62,15 +61,8 @@ class TextLookup:
             )
 
     def _by_index(self, value: Sql, by_group: list[Sql]) -> Sql:
-        dialect = self.dialect
-        place = dialect.text_index(value, commas(dialect, chain(*self._keys)))
-        if len(self.groups) > MANY_VALUES:
-            by_place = [result for group, result in zip(self.groups, by_group) for _ in group]
-            return pick(dialect, place, by_place)
-        # A long list is slow to index, so each group is a range of places.
-        tests = [f"place < {end}" for end in accumulate(map(len, self.groups))]
-        by_range = first_passing(dialect, tests, [*by_group, Sql("NULL")])
-        return fill("list_transform([{}], lambda place: {})[1]", place, by_range)
+        results = {text: result for group, result in zip(self.groups, by_group) for text in group}
+        return self.dialect.text_index(value, results)
 
     def _by_map(self, value: Sql, branches: list[Branch]) -> Sql:
         keys = [key for group, _ in branches for key in group]

@@ -290,8 +290,8 @@ class Dialect:
         """Of some (key, item) entries, the item whose key is the text, or NULL."""
         raise NotImplementedError
 
-    def text_index(self, text: object, keys: object) -> Sql:
-        """The place of the text among very many keys, counted from 0, or NULL."""
+    def text_index(self, text: object, integers: Mapping[str, Sql]) -> Sql:
+        """The integer that the text has among very many keys, which are not yet SQL, or NULL."""
         raise NotImplementedError
 
     def text_hash(self, text: object, keys: object, integers: object) -> Sql:
@@ -403,6 +403,7 @@ class Dialect:
     flat_cuts = 1_000  # a CASE over more cuts than this branches in halves
     max_arguments = 100  # of a function
     max_cases = 10_000  # in one column's expression
+    max_case_depth: int | None = None  # of one CASE inside another
     max_in_items = 1_000_000
     max_text_constants: int | None = None  # in one column's expression, `character`s included
     max_grouping_sets = 64  # 0 where there are none

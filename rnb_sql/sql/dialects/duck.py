@@ -1,10 +1,14 @@
 """DuckDB, which also runs every query over a file or a frame."""
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Mapping, Sequence
 
 from rnb_sql.sql.dialect import Dialect, Sql, fill
+from rnb_sql.sql.expressions import commas
 
 _TYPE_SYNONYMS = {"INTEGER": "INT", "HUGEINT": "INT128", "TIMESTAMP WITH TIME ZONE": "TIMESTAMPTZ"}
+_KEYS_PER_BUCKET = 6
+_HASH_DIGITS = 6  # hexadecimal ones
 
 
 class DuckDB(Dialect):
@@ -85,9 +89,26 @@ class DuckDB(Dialect):
     def text_map(self, text: object, entries: object) -> Sql:
         return fill("map_from_entries([{}])[{}]", entries, text)
 
-    def text_index(self, text: object, keys: object) -> Sql:
-        """A cast to an enum is a hash look-up, while a map is searched from its start."""
-        return fill("CAST(enum_code(TRY_CAST({} AS ENUM({}))) AS INTEGER)", text, keys)
+    def text_index(self, text: object, integers: Mapping[str, Sql]) -> Sql:
+        """A hash table of constant lists. MD5 is the one hash that no version can change.
+
+        A map is searched from its start. A cast to an enum spells out the whole type for each
+        text that it lacks, and a long IN list becomes a join, which may reorder the rows.
+        """
+        buckets: list[list[str]] = [[] for _ in range(len(integers) // _KEYS_PER_BUCKET + 1)]
+        for key in integers:
+            digest = hashlib.md5(key.encode(), usedforsecurity=False).hexdigest()
+            buckets[int(digest[:_HASH_DIGITS], 16) % len(buckets)].append(key)
+        keys = [fill("[{}]", commas(self, bucket)) for bucket in buckets]
+        items = [fill("[{}]", ", ".join(integers[key] for key in bucket)) for bucket in buckets]
+        hashed = f"CAST('0x' || left(md5({text}), {_HASH_DIGITS}) AS INTEGER)"
+        lines = [
+            "-- The values are listed in buckets, by their hash. First come their levels.",
+            f"list_transform([{hashed} % {len(buckets)} + 1], lambda rnb_bucket:",
+            f"[{commas(self, items)}][rnb_bucket]",
+            f"[list_position([{commas(self, keys)}][rnb_bucket], {text})])[1]",
+        ]
+        return Sql("".join(f"\n        {line}" for line in lines))
 
     def array(self, items: object) -> Sql:
         return fill("[{}]", items)
