@@ -9,6 +9,7 @@ import re
 import string
 from collections.abc import Mapping, Sequence
 from datetime import date
+from itertools import accumulate
 
 from rnb_sql.scorecard.expression import (
     DATE_PARTS,
@@ -23,7 +24,7 @@ from rnb_sql.scorecard.expression import (
     Operation,
     is_sum,
 )
-from rnb_sql.scorecard.expression_types import value_type
+from rnb_sql.scorecard.expression_types import ExpressionError, value_type
 from rnb_sql.scorecard.values import EPOCH
 from rnb_sql.sql.dialect import Dialect, Sql, fill
 from rnb_sql.sql.expressions import case, is_among
@@ -63,8 +64,19 @@ class Writer:
         self._dialect = dialect
         self._inputs = inputs
 
-    def column(self, expression: Expression) -> Sql:
-        """The result as a table would hold it."""
+    def column(self, expression: Expression, unless: str = "") -> Sql:
+        """The result as a table would hold it, or NULL where the condition `unless` holds."""
+        result, limit = self._result(expression), self._dialect.max_case_depth
+        if unless:
+            result = _case([(unless, "NULL")], result)
+        if limit and _case_depth(result) > limit:
+            raise ExpressionError(
+                f"Its SQL would nest CASE more than {limit} deep, which {self._dialect.name} "
+                "refuses. Simplify it, or compute a part of it in the table."
+            )
+        return result
+
+    def _result(self, expression: Expression) -> Sql:
         dialect = self._dialect
         match value_type(expression):
             case "boolean" if dialect.has_booleans:
@@ -301,6 +313,13 @@ def _constant(expression: Operation, place: int) -> str:
     argument = expression.arguments[place]
     assert isinstance(argument, Constant)
     return str(argument.value)
+
+
+def _case_depth(sql: Sql) -> int:
+    """How deeply it nests CASE, outside quotes and [names]."""
+    tokens = re.findall(r"'[^']*'|\[(?:[^]]|]])*]|\w+", sql)
+    steps = [int(token == "CASE") - int(token == "END") for token in tokens]
+    return max(accumulate(steps))
 
 
 def _case(branches: Sequence[tuple[str, str]], otherwise: str = "NULL") -> Sql:

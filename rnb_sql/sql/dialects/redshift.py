@@ -73,8 +73,12 @@ class Redshift(PostgresFamily):
         return super().is_like(f"({text} || '|')", f"{pattern}|")
 
     def epoch_seconds(self, value: object) -> Sql:
-        """EXTRACT may return a 32-bit INTEGER."""
-        return fill("FLOOR(DATE_PART('epoch', {}))", value)
+        """Only EXTRACT takes a zone, and without one its result is a 32-bit INTEGER."""
+        zoned = f"CAST({value} AS TIMESTAMPTZ)"
+        unzoned = f"CAST({value} AS TIMESTAMP) AT TIME ZONE 'UTC'"
+        return super().epoch_seconds(
+            f"CASE WHEN {self.is_zoned(value)} THEN {zoned} ELSE {unzoned} END"
+        )
 
     def array(self, items: object) -> Sql:
         return fill("ARRAY({})", items)

@@ -33,6 +33,7 @@ class SQLServer(Dialect):
 
     name_bytes = 128
     max_cases = 25  # so that their levels stay under the next limit
+    max_case_depth = 10
     max_text_constants = 60_000  # of 65,535 constants and names in an expression
     max_grouping_sets = 0
     max_columns = 1_024
