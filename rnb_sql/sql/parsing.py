@@ -83,14 +83,14 @@ def parse(text: str) -> Expression:
     >>> parse("loan / 12")
     Operation(name='/', arguments=(Column(name='loan', ...), Constant(value=12.0)))
     """
+    if not text.strip():
+        raise ExpressionError("It must be one expression.")
     if len(text) > MAX_LENGTH:
         raise ExpressionError(f"It is over the limit of {MAX_LENGTH:,} characters.")
     try:
         _check_nesting(text)
-        statements = sqlglot.parse(text, dialect="duckdb")
-        if len(statements) != 1 or statements[0] is None:
-            raise ExpressionError("It must be one expression.")
-        return _tree(statements[0])
+        # Without brackets, a first word such as `show` or `if` would begin a statement.
+        return _tree(sqlglot.parse_one(f"({text}\n)", dialect="duckdb").unnest())
     except RecursionError:
         raise too_large() from None
     except sqlglot.errors.ParseError as error:
@@ -119,10 +119,12 @@ def _is_bare(name: str) -> bool:
 def _check_nesting(text: str) -> None:
     """A parser can take long over deep brackets."""
     depth = 0
-    for token in sqlglot.tokenize(text, dialect="duckdb"):
+    for token in sqlglot.tokenize(f"({text}\n)", dialect="duckdb")[1:-1]:
         depth += (token.token_type == TokenType.L_PAREN) - (token.token_type == TokenType.R_PAREN)
         if depth > _MAX_BRACKETS:
             raise ExpressionError(f"Its brackets are over the limit of {_MAX_BRACKETS} deep.")
+        if depth < 0 or token.token_type == TokenType.SEMICOLON:
+            raise ExpressionError("It must be one expression, whose brackets match.")
         if token.token_type in (TokenType.SELECT, TokenType.L_BRACKET, TokenType.L_BRACE):
             what = "A subquery" if token.token_type == TokenType.SELECT else "A list or a struct"
             raise ExpressionError(f"{what} is not allowed: an expression reads one row's values.")

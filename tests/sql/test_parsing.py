@@ -7,7 +7,7 @@ import pytest
 
 from rnb_sql import RnbError
 from rnb_sql.scorecard.derived import check_derived
-from rnb_sql.scorecard.expression import Column
+from rnb_sql.scorecard.expression import Column, operation
 from rnb_sql.scoring.derived import with_derived
 from rnb_sql.sql.dialect import Sql
 from rnb_sql.sql.dialects import get_dialect
@@ -87,3 +87,11 @@ def test_a_dialect_refuses_what_it_would_do_differently():
     source = with_derived(source, {"a": expressions.typed("s LIKE 'a_'")})
     with pytest.raises(RnbError, match="On tsql, a derived column cannot use _"):
         source.require(["a"])
+
+
+def test_a_first_word_does_not_begin_a_statement(caplog):
+    assert parse("show / call") == operation("/", Column("show"), Column("call"))
+    for text in ("if x > 1", "x) + (y", "x /* y"):
+        with pytest.raises(RnbError):
+            parse(text)
+    assert not caplog.text
