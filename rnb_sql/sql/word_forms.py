@@ -84,6 +84,7 @@ class DuckDBWords(WordForm):
     """
 
     _BUCKET = "(unicode(word) + 32 * strlen(word)) & 255"
+    _SHORT = 60  # words
 
     def words(self, text: Sql) -> Sql:
         """A list of the words, in which one may come twice, and which may hold empty text."""
@@ -106,11 +107,15 @@ class DuckDBWords(WordForm):
         scores = commas(dialect, (self.scores[word] for bucket in buckets for word in bucket))
         start = dialect.array_item([starts], f"({self._BUCKET})")
         lines = [
-            "list_transform([COALESCE(list_sum(list_transform(list_distinct(list_transform(",
+            "list_transform([COALESCE(list_sum(list_transform(list_transform([list_transform(",
             f"{self.words(text)},",
             "-- The place of a word among those that have a score, which are listed in buckets",
             f"lambda word: {start}",
-            f"+ {self._place_in_bucket})),",
+            f"+ {self._place_in_bucket})],",
+            "-- Each place once. In a short text, a search is quicker than list_distinct.",
+            f"lambda places: CASE WHEN len(places) > {self._SHORT} THEN list_distinct(places)",
+            "ELSE list_filter(places, lambda place, nth: list_position(places, place) = nth)",
+            "END)[1],",
             "-- The score of the word at each place",
             f"lambda place: [{scores}][place])), 0)],",
             "-- The range that the sum is in",

@@ -8,6 +8,10 @@ import pytest
 
 import rnb_sql
 from rnb_sql.fitting import sampler
+from rnb_sql.fitting.binning.tally import Tally
+from rnb_sql.fitting.family import BINOMIAL
+from rnb_sql.fitting.words.choices import as_number
+from rnb_sql.scorecard.spec import ColumnSpec, Spec
 from tests.messages import EFFECTS, WORDS, expected_points, messages, words_in
 
 ROWS, NEW = messages(3000), messages(3000, seed=1)
@@ -45,6 +49,13 @@ def test_it_finds_the_words_that_matter_in_any_case(model):
     assert excess_brier(model, NEW) < 0.012 < 0.04 < excess_brier(fit(ROWS, columns={}), NEW)
     expected = expected_points(model, "note", map(words_in, NEW.note))
     assert model.score(NEW).points_note.tolist() == pytest.approx(expected)
+
+
+def test_a_word_counts_once_in_a_text_of_any_length(model):
+    rows = NEW[:50]
+    for times in (2, 9):
+        repeated = rows.assign(note=(rows.note + " ") * times)
+        assert model.score(repeated).points_note.tolist() == model.score(rows).points_note.tolist()
 
 
 @pytest.mark.parametrize("method", ["relaxed", "per-bin", "naive"])
@@ -137,6 +148,29 @@ def test_drift_sees_a_change_of_words(model):
         return model.drift(rows, outcomes=False).to_frame().set_index("feature").psi["note"]
 
     assert drift(NEW) < 0.1 and drift(NEW.assign(note=NEW.note + " overdue")) > 0.25
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_rows_that_share_one_strong_word_raise_no_false_drift(seed):
+    def notes(rng):
+        is_late, is_calm = rng.random((2, 2000)) < [[0.2], [0.3]]
+        idle = (" ".join(f"w{each}" for each in row) for row in rng.integers(200, size=(2000, 6)))
+        note = pd.Series(idle) + np.where(is_late, " late", "") + np.where(is_calm, " calm", "")
+        risk = 1 / (1 + np.exp(is_calm - 1.5 * is_late))
+        return pd.DataFrame({"note": note, "bad": (rng.random(2000) < risk).astype(int)})
+
+    rng = np.random.default_rng(seed)
+    drift = rnb_sql.fit(notes(rng), "bad", **WORDS).drift(notes(rng), outcomes=False)
+    assert drift.to_frame().set_index("feature").psi["note"] < 0.06
+
+
+def test_the_ranges_of_a_strong_score_lie_where_the_outcome_is_in_doubt():
+    scores = np.arange(-300.0, 301)
+    risks = 1 / (1 + np.exp(-scores / 5))
+    sums = np.vstack([200 * np.column_stack([1 - risks, risks]), [0, 0]])
+    tally = Tally(scores, sums, BINOMIAL, np.ones(2))
+    cuts = as_number(ColumnSpec(), Spec(target="bad"), tally).cuts
+    assert len(cuts) > 20 and max(map(abs, cuts)) < 40
 
 
 @pytest.mark.parametrize(

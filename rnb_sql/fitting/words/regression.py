@@ -15,7 +15,7 @@ from rnb_sql.fitting.binning.tally import Floats, Ints
 from rnb_sql.fitting.family import Family, Outcomes
 from rnb_sql.fitting.loading import sparse_linalg
 from rnb_sql.fitting.words.counting import Matrix
-from rnb_sql.scorecard.words import MAX_WORDS
+from rnb_sql.scorecard.words import MAX_SCORE, MAX_WORDS
 
 _FOLDS = 5
 _USUAL_WORDS = 1_000  # the most that are tried for a few short texts
@@ -57,7 +57,7 @@ class Regression:
     family: Family
 
     def cross_fitted(self, units: Ints, copies: Floats) -> tuple[Floats, Floats]:
-        """The words' effects, and each row's sum of them in a fit that did not see it.
+        """The words' whole scores, and each row's word score in a fit that did not see it.
 
         The rows of one of the `units` are held out together. Of a row that stands for several
         `copies`, only one is.
@@ -73,10 +73,13 @@ class Regression:
             others = workers.map(
                 lambda fit: fit.best(choice.words).solved(choice.ridge), fits[tried:]
             )
-        held_out = np.zeros(len(units))
+        # Whole numbers add up alike on every engine, in any order.
+        of_words = final.result().of_words
+        scores = np.round(of_words / np.abs(of_words).max(initial=1e-9) * MAX_SCORE)
+        totals, held_out = self.presence @ scores, np.zeros(len(units))
         for effects, is_held in zip([*choice.solutions, *others], folds):
-            held_out[is_held] = self.presence[is_held] @ effects.of_words
-        return final.result().of_words, held_out
+            held_out[is_held] = _equated(self.presence @ effects.of_words, totals, is_held)
+        return scores, held_out
 
     def _chosen(self, fits: list["_Penalised"], folds: list[np.ndarray]) -> _Choice:
         """Fewer and fewer words, for as long as held-out rows are predicted better."""
@@ -134,6 +137,18 @@ class Regression:
         kept = np.argsort(-tests, kind="stable")[:wanted]
         z = np.sqrt(tests[kept]) + 1e-6
         return _Penalised(self, weights, intercept, kept, presence[:, kept], z.mean() / z)
+
+
+def _equated(of_fold: Floats, final: Floats, is_held: np.ndarray) -> Floats:
+    """The held-out rows' scores in a fold's fit, on the final scale (equipercentile equating).
+
+    Many rows may share the score of one word, which each fit puts a little elsewhere. Left there,
+    they would be counted in another range than the one that new rows fall in.
+    """
+    is_seen = is_held if is_held.all() else ~is_held
+    seen, held = np.sort(of_fold[is_seen]), of_fold[is_held]
+    ranks = (np.searchsorted(seen, held, "left") + np.searchsorted(seen, held, "right")) // 2
+    return np.asarray(np.sort(final[is_seen])[np.minimum(ranks, len(seen) - 1)])
 
 
 @dataclass(frozen=True)

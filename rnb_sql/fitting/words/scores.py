@@ -18,7 +18,7 @@ from rnb_sql.fitting.words.counting import Presence, likely_separator, presence_
 from rnb_sql.fitting.words.regression import Regression
 from rnb_sql.messages import progress
 from rnb_sql.scorecard.spec import MIN_PEOPLE, Spec
-from rnb_sql.scorecard.words import LIST_SEPARATOR, MAX_SCORE, Vocabulary
+from rnb_sql.scorecard.words import LIST_SEPARATOR, Vocabulary
 from rnb_sql.scoring.words import text_of
 from rnb_sql.sql.dialect import Sql
 from rnb_sql.sql.word_forms import word_form
@@ -57,24 +57,20 @@ def _scored(column: Column, sample: Sample, totals: Totals, decisions: Decisions
     min_people = decisions.spec.for_column(column.name).min_people or MIN_PEOPLE
     presence = presence_in(column, separator, min_people, sample)
     presence = _without_proxies(presence, column.name, sample, decisions)
-    effects, held_out = _cross_fitted(presence, sample, totals)
-
-    # Whole numbers add up alike on every engine, in any order.
-    unit = np.abs(effects).max(initial=1e-9) / MAX_SCORE
-    scores = np.round(effects / unit)
+    scores, held_out = _cross_fitted(presence, sample, totals)
     by_word = {word: int(score) for word, score in zip(presence.words, scores) if score}
     learned = LearnedWords(
         Vocabulary(by_word, separator),  # type: ignore[arg-type]
         column.column_type,
         np.where(column.has_value, presence.matrix @ scores, np.nan),
     )
-    values, codes = distinct_numbers(np.where(column.has_value, np.round(held_out / unit), np.nan))
+    values, codes = distinct_numbers(np.where(column.has_value, held_out, np.nan))
     tally = tally_of(values, codes, sample, column.tally.weight_per_count)
     return Column(column.name, "integer", tally, codes, column.complete, words=learned)
 
 
 def _cross_fitted(presence: Presence, sample: Sample, totals: Totals) -> tuple[Floats, Floats]:
-    """The words' effects, and each sampled row's sum of them in a fit that did not see it."""
+    """The words' scores, and each sampled row's sum of them in a fit that did not see it."""
     if not presence.words:
         return np.zeros(0), np.zeros(len(sample.y))
     # A time to event is fitted on periods at risk, which may leave some people out altogether.
@@ -82,12 +78,12 @@ def _cross_fitted(presence: Presence, sample: Sample, totals: Totals) -> tuple[F
     person = rows.risk_sets.person if rows.risk_sets else np.arange(len(sample.y))
     regression = Regression(presence.matrix[person], rows.y, rows.observations, rows.family)
     if rows.ids is None:
-        effects, by_row = regression.cross_fitted(person, rows.frequencies)
+        scores, by_row = regression.cross_fitted(person, rows.frequencies)
     else:
-        effects, by_row = regression.cross_fitted(rows.ids, np.ones(len(person)))
-    held_out = presence.matrix @ effects
+        scores, by_row = regression.cross_fitted(rows.ids, np.ones(len(person)))
+    held_out = presence.matrix @ scores
     held_out[person] = by_row
-    return effects, held_out
+    return scores, held_out
 
 
 def _separator(column: Column, decisions: Decisions) -> str:

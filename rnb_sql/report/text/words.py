@@ -25,6 +25,7 @@ def vocabulary_text(column: str, words: Vocabulary) -> str:
     kind = "codes" if words.separator else "words"
     return (
         f"The word score of {column} adds up the scores of the {kind} in it, each counted once. "
+        "Those are not points: a row gets the points of the range that its word score is in. "
         f"Of the {len(words.scores):,} {kind} that have a score, these are the strongest."
     )
 
@@ -42,4 +43,7 @@ def counted_text(column: str, scores: Mapping[str, int]) -> str:
     if not scores:
         return f"No word in {column} has a score."
     terms = ", ".join(f"{word} {score:+d}" for word, score in scores.items())
-    return printable(f"The word score of {column} is {sum(scores.values())}: {terms}")
+    return printable(
+        f"The word score of {column} is {sum(scores.values())}, and its range gives the points: "
+        f"{terms}"
+    )
