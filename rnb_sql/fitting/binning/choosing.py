@@ -82,7 +82,9 @@ def number_binning(choice: Choice, tally: Tally, smooth_cells: int = 0) -> Binni
     if not ordinary.any():
         return Binning(choice.column, choice.column_type, None, groups)
     values = tally.values[ordinary].astype(np.float64)
-    cells = Cells(tally.sums[:-1][ordinary], tally.shares[:-1][ordinary], tally.family)
+    cells = Cells(
+        np.compress(ordinary, tally.sums[:-1], axis=0), tally.shares[:-1][ordinary], tally.family
+    )
     counts = cells.sizes
     starts, cuts = round_starts(values, counts, candidate_count(counts.sum()))
     cells = cells.merged(starts)

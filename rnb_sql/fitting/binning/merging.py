@@ -97,8 +97,10 @@ def partition(cells: Cells, cost: float, max_bins: int, smallest: MinimumBin) ->
 
 def _between_cells(amounts: Floats) -> Floats:
     """For each end and each start, the sum over the cells from that start to before that end."""
-    running = np.concatenate([np.zeros_like(amounts[:1]), np.cumsum(amounts, axis=0)])
-    return np.asarray(running[:, None] - running)
+    running = np.concatenate([np.zeros_like(amounts[:1]), np.cumsum(amounts, axis=0)]).T.copy()
+    # Each of several sums is laid out as a matrix of its own, which is much quicker to work on.
+    between = running[..., None] - running[..., None, :]
+    return np.asarray(np.moveaxis(between, 0, -1) if amounts.ndim > 1 else between)
 
 
 def _bounded_partition(fit: Floats, max_bins: int) -> Ints:

@@ -30,6 +30,10 @@ class Tally:
     # The row weight of one observation in each of the sums, since the sample may favour a class
     weight_per_count: Floats
 
+    def __post_init__(self) -> None:
+        # A number may have an entry for each row, and numpy is slow along a short last axis.
+        object.__setattr__(self, "sums", np.asfortranarray(self.sums))
+
     @property
     def is_numeric(self) -> bool:
         return self.values.dtype != object
@@ -38,7 +42,7 @@ class Tally:
     def counts(self) -> Floats:
         return self.family.sizes(self.sums)
 
-    @property
+    @cached_property
     def shares(self) -> Floats:
         """Of the population."""
         rows = self.family.sizes(self.sums * self.weight_per_count)
