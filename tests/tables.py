@@ -116,3 +116,22 @@ def many_levels(rows=60_000, levels=10_000, seed=3):
         {"id": np.arange(rows), "zone": zone, "x": x, "truth": truth, "y": outcomes(rng, truth)}
     )
     return frame, {"target": "y", "id": "id", "exclude": ["truth"]}
+
+
+def applications(count, days=1095):
+    """Risk lies in a ratio, in the time between two dates, and in the parts of one of them."""
+    rng = np.random.default_rng(0)
+    seconds = pd.to_timedelta(rng.integers(0, days * 86_400, count), unit="s")
+    applied, tenure = pd.Timestamp("2021-01-01") + seconds, rng.exponential(400, count)
+    loan, value = (rng.lognormal(mean, 0.5, count).round(-2) for mean in (9, 10))
+    log_odds = -2.2 + 2 * (loan / value > 0.5) + 1.2 * (tenure < 90) + 0.9 * (applied.hour < 5)
+    log_odds += 0.8 * (applied.day_of_week >= 5) + 1.2 * (applied.month == 12)
+    return pd.DataFrame(
+        {
+            "opened": (applied - pd.to_timedelta(tenure, unit="D")).normalize(),
+            "applied": applied,
+            "loan": np.where(rng.random(count) < 0.03, np.nan, loan),
+            "value": np.where(rng.random(count) < 0.06, -9, value),
+            "bad": (rng.random(count) < 1 / (1 + np.exp(-log_odds))).astype(int),
+        }
+    )

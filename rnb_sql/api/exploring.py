@@ -3,6 +3,9 @@
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
+from rnb_sql.api.deriving import as_written
 from rnb_sql.api.fitting import open_for_fit
 from rnb_sql.atomic import StrPath, write_text
 from rnb_sql.data.opening import DataOptions
@@ -46,7 +49,10 @@ def explore_columns(
         survey = Survey.of(table, spec, period, every)
         exploration = explore(survey) if spec.outcome == "binary" else explore_means(survey)
         if output is not None:
-            write_text(output, workbench_html(bench_of(survey, exploration), spec))
+            # The page's spec names any derived columns that were found, so it must define them.
+            derived = as_written(survey.problem.spec).derived | spec.derived
+            settled = replace(spec, derived=derived, derive=0)
+            write_text(output, workbench_html(bench_of(survey, exploration), settled))
     return exploration
 
 

@@ -53,6 +53,7 @@ def explore(
     features: Names | None = None,
     exclude: Names | None = None,
     protected: Names | None = None,
+    derive: int | None = None,
     select: int | None = None,
     missing: Missing | None = None,
     special: Sequence[float] | None = None,
@@ -112,6 +113,7 @@ def fit(
     method: Method | None = None,
     plain: bool | None = None,
     pairs: int | Sequence[Sequence[str]] | None = None,
+    derive: int | None = None,
     select: int | None = None,
     non_negative: bool | None = None,
     missing: Missing | None = None,
@@ -166,6 +168,7 @@ def fit(
         plain: Follow the paper's recipe, in which each distinct value is a level, with no pooling
             or penalty.
         pairs: The most crossed pairs of columns to add, or the pairs, as `[["age", "income"]]`.
+        derive: The most ratios, sums and differences of numbers to find and add.
         select: Keep at most this many of the best columns.
         non_negative: Let no weight reverse its feature's evidence.
         missing: A missing value is a `level` (the default), gives `no-evidence`, or is `riskiest`.
@@ -325,7 +328,7 @@ def compare(
         features, exclude, protected, plain, pairs, select, non_negative, missing, special: As in
             `fit`.
         direction, max_bins, min_bin, threshold, decisions, reasons_near, scale: As in `fit`.
-        derived, columns, rules: As in `fit`.
+        derive, derived, columns, rules: As in `fit`.
         **options: The reading options, such as `db`, `where` and `rename`.
 
     Example:

@@ -13,7 +13,7 @@ from rnb_sql.cli.spec_options import kind_options, require_target, spec_options
 # Flags of a fit that shape the card, and no column
 _CARD_ONLY = {
     *("favourable", "plain", "pairs", "non_negative", "threshold", "score_range"),
-    *("base_rate", "segment", "rejects", "infer"),
+    *("base_rate", "segment", "rejects", "infer", "derive"),
 }
 
 

@@ -132,6 +132,9 @@ spec_options: Callable[[Any], Any] = together(
         "--plain", "The paper's recipe: each distinct value is a level, with no pooling or penalty."
     ),
     click.option("--pairs", metavar="N", type=int, help="Add up to N crossed pairs of columns."),
+    click.option(
+        "--derive", metavar="N", type=int, help="Find up to N useful ratios, sums and differences."
+    ),
     click.option("--select", metavar="N", type=int, help="Keep only the best N columns."),
     _switch("--non-negative", "Let no weight reverse its feature's evidence."),
     click.option(

@@ -1,6 +1,7 @@
 """A rough model on the sample that is cheap to extend by a term, for searches over many terms."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,6 +9,14 @@ from rnb_sql.fitting.binning.tally import Floats, summed
 from rnb_sql.fitting.design import Intercept, Rows
 from rnb_sql.fitting.sample import Sample
 from rnb_sql.fitting.terms import Term
+
+
+class RowResiduals(NamedTuple):
+    """What each row adds to the gradient and the information of one linear predictor."""
+
+    share: float  # as in `Sample.by_predictor`
+    gradient: Floats
+    information: Floats
 
 
 class Backfit:
@@ -21,13 +30,37 @@ class Backfit:
         """It starts with these terms' effects, and an intercept that suits the sample."""
         rows = Rows([term.leave_one_out_bins for term in terms], sample.y, sample.observations)
         self._predictors = np.atleast_2d(rows.linear_predictor(intercept, effects))
-        self._sample = sample
+        self.sample = sample
         self._effects: dict[int, Floats] = {}
+        self._residuals: list[RowResiduals] | None = None
+
+    @property
+    def predictors(self) -> Floats:
+        """Each row's linear predictor. With classes, there is a first axis for the class."""
+        return self._predictors if len(self._predictors) > 1 else self._predictors[0]
 
     @property
     def fitted(self) -> Floats:
-        predictors = self._predictors
-        return self._sample.family.mean(predictors if len(predictors) > 1 else predictors[0])
+        return self.sample.family.mean(self.predictors)
+
+    @property
+    def residuals(self) -> list[RowResiduals]:
+        """For each linear predictor. They are kept until the model moves."""
+        if self._residuals is None:
+            self._residuals = [
+                RowResiduals(
+                    share,
+                    rows.family.gradient(rows.y, fitted, rows.observations),
+                    rows.family.information(fitted, rows.observations),
+                )
+                for share, rows, fitted in self.sample.by_predictor(self.fitted)
+            ]
+        return self._residuals
+
+    def move(self, change: Floats) -> None:
+        """Add this to the linear predictors."""
+        self._predictors = self._predictors + change
+        self._residuals = None
 
     def adjust(self, terms: Sequence[Term], prior: float = 1.0) -> None:
         """A Newton step on each term's levels in turn, under a normal prior of this precision."""
@@ -39,7 +72,7 @@ class Backfit:
             precision = prior * term.design_effect
             step = np.clip((residuals - precision * effect) / (variances + precision), -2, 2)
             effect += step
-            self._predictors = self._predictors + step[:, term.leave_one_out_bins]
+            self.move(step[:, term.leave_one_out_bins])
 
     def rescale(self, terms: Sequence[Term], effects: Sequence[Floats]) -> None:
         """A Newton step on the size of each term's given effects."""
@@ -48,14 +81,12 @@ class Backfit:
             residuals, variances = self._sums(term)
             change = (residuals * effect).sum() / ((variances * effect**2).sum() + 25)
             step = np.clip(change, -0.5, 0.5) * effect
-            self._predictors = self._predictors + step[:, term.leave_one_out_bins]
+            self.move(step[:, term.leave_one_out_bins])
 
     def _sums(self, term: Term) -> tuple[Floats, Floats]:
         """For each predictor and bin. Classes all step at once, so each takes only its share."""
         bins, residuals, variances = term.leave_one_out_bins, [], []
-        for share, rows, fitted in self._sample.by_predictor(self.fitted):
-            gradient = rows.family.gradient(rows.y, fitted, rows.observations)
-            information = rows.family.information(fitted, rows.observations)
+        for share, gradient, information in self.residuals:
             residuals.append(summed(bins, gradient, term.size))
             variances.append(summed(bins, information, term.size) / share)
         return np.array(residuals), np.array(variances)

@@ -1,10 +1,13 @@
 """Settle which columns are predictors, and whether each is a number or a category."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from dataclasses import replace as with_changes
 from functools import cached_property
 
+from msgspec.structs import replace as with_fields
+
+from rnb_sql.data.derived import define_derived
 from rnb_sql.data.outcome import Labelled
 from rnb_sql.engines.table import Table
 from rnb_sql.errors import RnbError, listing
@@ -22,11 +25,13 @@ from rnb_sql.fitting.screening.text_numbers import StrayText, read_numbers, word
 from rnb_sql.fitting.terms import Term, choice_for, independent_tally
 from rnb_sql.fitting.words.counting import as_words
 from rnb_sql.scorecard import limits
+from rnb_sql.scorecard.expression import Expression
 from rnb_sql.scorecard.spec import MIN_PEOPLE, ColumnSpec, Spec
 from rnb_sql.scorecard.values import NUMERIC
 from rnb_sql.scorecard.words import A_LIST
 
 _MANY_COPIES = 0.2  # of the rows
+_MAX_DATES = 12  # that columns are derived from
 _UNSUITABLE_TYPES = {"date": dates.A_DATE, "other": A_LIST}
 
 
@@ -54,9 +59,26 @@ def candidate_names(table: Table, decisions: Decisions) -> list[str]:
     }
     usable = [name for name in wanted if decisions.allows(name, objections[name])]
     table.require_dates_in_order(*usable)
-    limits.check_features(len(usable) + spec.max_pairs)
+    limits.check_features(len(usable) + spec.max_pairs + spec.derive)
     decisions.require_some(usable)
     return usable
+
+
+def dates_to_try(table: Table, decisions: Decisions, names: Sequence[str]) -> list[str]:
+    """The dates to derive columns from, once `candidate_names` has given these names.
+
+    Unless the spec asks for a search, they are those that were left out, if there are several.
+    """
+    spec = decisions.spec
+    if decisions.kept or spec.plain:
+        return []
+    left_out = [each.column for each in decisions.left_out if each.reason == dates.A_DATE]
+    found = [
+        name
+        for name in (*left_out, *(names if spec.derive else ()))
+        if table.column_type(name) == "date" and table.actual(name) not in table.unordered_dates
+    ]
+    return found[:_MAX_DATES] if spec.derive or len(found) > 1 else []
 
 
 @dataclass
@@ -134,6 +156,21 @@ class Candidates:
             )
             self.decisions.note("", text, "copied_rows")
         return kept
+
+    def admit(self, columns: Sequence[Column], expressions: Mapping[str, Expression]) -> None:
+        """Add derived columns that the fit has found, to the table, the spec and the sample."""
+        table = define_derived(self.rows.table, expressions)
+        self.readable.extend(columns)
+        self.rows = with_changes(self.rows, table=table)
+        self.decisions.spec = with_fields(self.spec, derived=dict(table.derived))
+        added = {column.name: column for column in columns}
+        self.sample = with_changes(self.sample, columns=self.sample.columns | added)
+
+    def leak_in(self, column: Column, is_category: bool, likeness: Likeness) -> str | None:
+        """Why the column is taken for a leak, if it is."""
+        tally = independent_tally(column, is_category, self.sample)
+        objection = leaks.leak(tally, likeness) if tally.family is BINOMIAL else None
+        return objection or leak_of_other_outcome(column, is_category, self.sample, likeness)
 
     def _without_copies(self, columns: Sequence[Column]) -> list[Column]:
         """The useful columns. Of several copies, the required ones stay, or else the first."""
@@ -335,11 +372,9 @@ class Candidates:
             return False
         if self.decisions.is_settled(name):
             return True
-        tally = independent_tally(column, is_category, self.sample)
-        likeness = self.likeness[name]
-        objection = leaks.leak(tally, likeness) if tally.family is BINOMIAL else None
-        objection = objection or leak_of_other_outcome(column, is_category, self.sample, likeness)
+        objection = self.leak_in(column, is_category, self.likeness[name])
         if is_category and not self.spec.plain:
+            tally = independent_tally(column, is_category, self.sample)
             objection = objection or as_words(column, redundancy.scattered(column, tally))
         return self.decisions.allows(name, objection)
 

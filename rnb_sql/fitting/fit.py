@@ -15,10 +15,11 @@ from rnb_sql.errors import RnbError, listing
 from rnb_sql.fitting.amounts import in_own_units
 from rnb_sql.fitting.assembly import Assembly, score_bands
 from rnb_sql.fitting.binning.tally import Floats
-from rnb_sql.fitting.candidates import Candidates, candidate_names, in_table_terms
+from rnb_sql.fitting.candidates import Candidates, candidate_names, dates_to_try, in_table_terms
 from rnb_sql.fitting.class_mix import with_predicted_shares
 from rnb_sql.fitting.columns import Column
 from rnb_sql.fitting.decisions import Decisions
+from rnb_sql.fitting.discovery.searches import Start, from_dates, from_numbers
 from rnb_sql.fitting.family import BINOMIAL
 from rnb_sql.fitting.own_bins import terms_on_own_bins
 from rnb_sql.fitting.pairs import find_pairs, named_pairs
@@ -113,6 +114,7 @@ def prepare(rows: Labelled, spec: Spec, skipped: int = 0, kept: Sequence[str] = 
     names = candidate_names(rows.table, decisions)
     sizes = class_totals(rows, spec)
     sampler = _sampler(rows, sizes, spec, names)
+    sampler.also_fetch_dates(dates_to_try(rows.table, decisions, names))
     sample = sampler.draw(rows.id)
     candidates = Candidates(rows, sample, decisions)
     if sample.ids is None and (key := candidates.repeated_key()):
@@ -127,9 +129,18 @@ def prepare(rows: Labelled, spec: Spec, skipped: int = 0, kept: Sequence[str] = 
     sample = in_risk_sets(sample, sizes, spec.plain)
     columns = {column.name: column_in(sample, column) for column in screened}
     baseline = baseline_terms(rows, sample)
-    terms = [*_binned(columns, replace(candidates, sample=sample)), *baseline]
-    limits.check_weights(len(terms) + spec.max_pairs, sample.family.predictors)
+    terms = [*_binned(columns, replace(candidates, sample=sample), len(columns)), *baseline]
+    limits.check_weights(len(terms) + spec.max_pairs + spec.derive, sample.family.predictors)
     sample = with_residual_dispersion(terms, sample, spec)
+    for search in () if kept else (from_dates, from_numbers):
+        if found := search(Start(candidates, terms, sample)):
+            new = {column.name: column_in(sample, column) for column in found}
+            columns |= new
+            sample = replace(sample, columns=sample.columns | new)
+            added = _binned(new, replace(candidates, sample=sample), len(columns))
+            terms = [*(term for term in terms if not term.is_baseline), *added, *baseline]
+            sample = with_residual_dispersion(terms, sample, spec)
+    rows, spec = candidates.rows, candidates.spec  # with any derived columns that were found
     if spec.select and not kept:
         progress.info("Selecting features")
         terms = selected(terms, sample, decisions, spec.select)
@@ -305,12 +316,13 @@ def _sampler(rows: Labelled, sizes: Totals, spec: Spec, names: Sequence[str]) ->
     return Sampler(rows, sizes, [*names, *protected], spec.plain, texts)
 
 
-def _binned(columns: dict[str, Column], candidates: Candidates) -> list[Term]:
+def _binned(columns: dict[str, Column], candidates: Candidates, in_all: int) -> list[Term]:
+    """These are some of `in_all` columns, which share the levels that per-bin has room for."""
     spec, smooth_cells = candidates.spec, 0
     if spec.method == "per-bin":
         family = candidates.sample.family
         most = _MAX_SMOOTH_CELLS if family is BINOMIAL else _MAX_SMOOTH_CELLS_OF_OTHERS
-        room = _SMOOTH_LEVELS // (len(columns) * family.freedom)
+        room = _SMOOTH_LEVELS // (in_all * family.freedom)
         smooth_cells = max(_MIN_SMOOTH_CELLS, min(most, room))
     terms = []
     for name, column in columns.items():

@@ -1,35 +1,35 @@
 """Cross the pairs of columns that a spec names, or find those that add to the single columns."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import closing
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import combinations, pairwise
 
 import numpy as np
 import pyarrow as pa
 from msgspec.structs import replace
 
-from rnb_sql.engines.duck import DuckEngine
 from rnb_sql.errors import RnbError
-from rnb_sql.fitting.backfitting import Backfit
+from rnb_sql.fitting.backfitting import Backfit, RowResiduals
 from rnb_sql.fitting.binning.choosing import as_cuts, category_binning, manual_cuts
 from rnb_sql.fitting.binning.cuts import even_starts, round_starts
 from rnb_sql.fitting.binning.tally import Floats, Ints, summed
 from rnb_sql.fitting.columns import Column
 from rnb_sql.fitting.decisions import Decisions
+from rnb_sql.fitting.held_out import best_first, model_of, steps_that_help
 from rnb_sql.fitting.sample import Sample
 from rnb_sql.fitting.terms import Term, choice_for, crossed_term
 from rnb_sql.fitting.weights import Weights
 from rnb_sql.messages import notes
 from rnb_sql.scorecard.binning import Binning
 from rnb_sql.scorecard.spec import WILDCARD, ColumnSpec, SideSpec, Spec
-from rnb_sql.sql.templates import render
 
 _STRONGEST = 40  # columns that are tried in pairs
 _SIDES = (3, 6, 16)  # the levels that a column may have in a pair
 _SHORTLIST = 4  # pairs that are checked on held-out rows, for each one wanted
 _PRIOR_ROWS = (0.5, 2.0, 8.0, 32.0, 128.0)  # strengths of shrinkage to try, in units of variance
-_LEAST_GAIN = 2.5  # in held-out log likelihood
+_RANKING_PRIOR = 4.0  # likewise
+_LEAST_GAIN = 0.5  # in leave-one-out log likelihood, for a pair to be put to the held-out rows
 
 
 @dataclass(frozen=True)
@@ -45,39 +45,41 @@ def find_pairs(
     sample: Sample,
     spec: Spec,
 ) -> list[Term]:
-    """Up to `spec.pairs` pairs, each of which helps on held-out rows."""
-    model = _model_of_singles(terms, weights, sample)
+    """Up to `spec.pairs` pairs: as many as help rows that the search has not seen."""
+    usable = [term for term in by_strength(terms, weights) if _objection(term) is None][:_STRONGEST]
+    sides = [
+        [_side(term, columns[term.name], spec, max_levels) for max_levels in _SIDES]
+        for term in usable
+    ]
+    middling = [of_column[1] for of_column in sides]
+
+    @cache
+    def crossings(pair: tuple[int, int]) -> list[Term]:
+        return _crossings(sides[pair[0]], sides[pair[1]], sample)
+
+    def search(model: Backfit) -> Iterator[Term]:
+        def measure(pair: tuple[int, int]) -> tuple[float, tuple[float, Term]]:
+            gain, prior, term = _best(crossings(pair), model)
+            return gain, (prior, term)
+
+        shortlist = _ranked(middling, model.residuals)[: _SHORTLIST * spec.max_pairs]
+        for prior, term in best_first(shortlist, measure, _LEAST_GAIN):
+            _add(model, term, prior, terms, weights)
+            yield term
+
+    return steps_that_help(search, spec.max_pairs, terms, weights, sample)
+
+
+def by_strength(terms: Sequence[Term], weights: Weights) -> list[Term]:
+    """The features, from the one whose effects vary most."""
     strength = {
         term.name: sum(
             float(effect[term.bins].std()) for effect in weights.effects[place :: len(terms)]
         )
         for place, term in enumerate(terms)
     }
-    usable = [term for term in terms if _objection(term) is None and not term.is_baseline]
-    usable = sorted(usable, key=lambda term: -round(strength[term.name], 9))[:_STRONGEST]
-    sides = [
-        [_side(term, columns[term.name], spec, max_levels) for max_levels in _SIDES]
-        for term in usable
-    ]
-    if len(sides) < 2:
-        return []
-    middling = [of_column[1] for of_column in sides]
-    ranked = _ranked(middling, model.fitted, sample)[: _SHORTLIST * spec.max_pairs]
-    candidates = {pair: _crossings(sides[pair[0]], sides[pair[1]], sample) for pair in ranked}
-    chosen: list[Term] = []
-    hopes = dict.fromkeys(candidates, np.inf)
-    while hopes and len(chosen) < spec.max_pairs:
-        fitted, tried = model.fitted, {}
-        # A pair's gain seldom rises as others are added, so only the leader is measured again.
-        while (leader := max(hopes, key=hopes.__getitem__)) not in tried:
-            tried[leader] = _best(candidates[leader], fitted, sample)
-            hopes[leader] = tried[leader][0]
-        if hopes.pop(leader) < _LEAST_GAIN:
-            break
-        _, prior, term = tried[leader]
-        chosen.append(term)
-        _add(model, term, prior, terms, weights)
-    return chosen
+    features = [term for term in terms if not term.is_baseline]
+    return sorted(features, key=lambda term: -round(strength[term.name], 9))
 
 
 def named_pairs(
@@ -89,7 +91,7 @@ def named_pairs(
 ) -> list[Term]:
     """The spec's pairs, each on the bins that it gives, or else on those that help most."""
     spec, singles = decisions.spec, {term.name: term for term in terms}
-    model = _model_of_singles(terms, weights, sample)
+    model = model_of(terms, weights, sample)
 
     def sides(name: str, other: str) -> list[_Side]:
         term, column = singles[name], columns[name]
@@ -112,7 +114,7 @@ def named_pairs(
                 continue
             raise RnbError(f"{problem}: {objection}.")
         crossings = _crossings(sides(first, second), sides(second, first), sample)
-        _, prior, crossed[pair] = _best(crossings, model.fitted, sample)
+        _, prior, crossed[pair] = _best(crossings, model)
         _add(model, crossed[pair], prior, terms, weights)
     return list(crossed.values())
 
@@ -146,10 +148,6 @@ def _objection(term: Term) -> str | None:
     return None
 
 
-def _model_of_singles(terms: Sequence[Term], weights: Weights, sample: Sample) -> Backfit:
-    return Backfit(weights.intercept + sample.intercept_shift, sample, terms, weights.effects)
-
-
 def _add(
     model: Backfit, pair: Term, prior: float, singles: Sequence[Term], weights: Weights
 ) -> None:
@@ -168,9 +166,9 @@ def _crossings(firsts: Sequence[_Side], seconds: Sequence[_Side], sample: Sample
     ]
 
 
-def _best(crossings: Sequence[Term], fitted: Floats, sample: Sample) -> tuple[float, float, Term]:
+def _best(crossings: Sequence[Term], model: Backfit) -> tuple[float, float, Term]:
     """The gain, the strength of shrinkage and the term of the crossing that gains most."""
-    trials = [(*_held_out_gain(term, fitted, sample), term) for term in crossings]
+    trials = [(*_leave_one_out_gain(term, model), term) for term in crossings]
     return max(trials, key=lambda trial: trial[0])
 
 
@@ -236,56 +234,39 @@ def _distinct(sides: Sequence[_Side]) -> list[_Side]:
     return list({side.binning: side for side in sides}.values())
 
 
-def _ranked(sides: Sequence[_Side], fitted: Floats, sample: Sample) -> list[tuple[int, int]]:
-    rows: dict[str, np.ndarray] = {
-        f"bin_{index}": side.bins.astype(np.int16) for index, side in enumerate(sides)
-    }
-    predictors = sample.by_predictor(fitted)
-    for place, (_, of_class, means) in enumerate(predictors):
-        rows[f"residual_{place}"] = of_class.family.gradient(of_class.y, means, sample.observations)
-        rows[f"variance_{place}"] = of_class.family.information(means, sample.observations)
-    with closing(DuckEngine.open()) as local:
-        pairs = list(combinations(range(len(sides)), 2))
-        gains = local.rows(
-            render(
-                local.dialect,
-                "fit/pair_gains",
-                rows=local.register(pa.table(rows)),
-                pairs=pairs,
-                predictors=len(predictors),
-            )
-        )
-    return [(first, second) for first, second, _ in gains]
+def _ranked(sides: Sequence[_Side], residuals: Sequence[RowResiduals]) -> list[tuple[int, int]]:
+    """All pairs, by what their cells' shrunken effects add to the likelihood beyond chance."""
+    gains = {}
+    for (first, one), (second, other) in combinations(enumerate(sides), 2):
+        cells = one.bins * np.int64(other.binning.bin_count) + other.bins
+        gain = 0.0
+        for _, gradient, information in residuals:
+            sums, variances = summed(cells, gradient, 0), summed(cells, information, 0)
+            gain += float(((sums**2 - variances) / (variances + _RANKING_PRIOR)).sum())
+        gains[first, second] = round(gain, 6)
+    return sorted(gains, key=lambda pair: -gains[pair])
 
 
-def _held_out_gain(term: Term, fitted: Floats, sample: Sample) -> tuple[float, float]:
+def _leave_one_out_gain(term: Term, model: Backfit) -> tuple[float, float]:
     """What the pair's shrunken effects add to the log likelihood of each row, or id, when they are
     fitted without it; and the strength of shrinkage that adds most."""
-    gains = sum(
-        share * _gains_by_prior(term, means, rows)
-        for share, rows, means in sample.by_predictor(fitted)
-    )
+    gains = sum(each.share * _gains_by_prior(term, each, model.sample) for each in model.residuals)
     return max(zip(np.round(gains, 6).tolist(), _PRIOR_ROWS))
 
 
-def _gains_by_prior(term: Term, fitted: Floats, sample: Sample) -> Floats:
-    bins, weights, family = term.bins, sample.observations, sample.family
-    errors = family.gradient(sample.y, fitted)
-    residuals, variances = (
-        summed(bins, weights * part, term.size) for part in (errors, family.information(fitted))
-    )
-    # A row's whole exposure is held out with it.
-    weights, errors = weights / sample.exposures, errors * sample.exposures
-    squared_weights = sample.squared_observations / sample.exposures
-    if sample.ids is not None:
-        visits, visit = np.unique(sample.ids * term.size + bins, return_inverse=True)
-        bins, weights, errors = (
-            visits % term.size,
-            np.ones(len(visits)),
-            summed(visit, weights * errors, 0),
-        )
-        squared_weights = weights
-    squares = summed(bins, squared_weights * errors**2, term.size)
+def _gains_by_prior(term: Term, of_rows: RowResiduals, sample: Sample) -> Floats:
+    bins, gradient = term.bins.astype(np.intp), of_rows.gradient
+    residuals = summed(bins, gradient, term.size)
+    variances = summed(bins, of_rows.information, term.size)
+    if sample.ids is None:
+        # A row's whole exposure is held out with it.
+        weights, squared = sample.observations / sample.exposures, gradient**2 / sample.frequencies
+    else:
+        visits = pa.array(sample.ids * term.size + bins).dictionary_encode()
+        visit, bins = visits.indices.to_numpy(), visits.dictionary.to_numpy() % term.size
+        weights = np.sign(summed(visit, sample.observations, 0))
+        squared = summed(visit, gradient, 0) ** 2
+    squares = summed(bins, squared, term.size)
     units = np.maximum(summed(bins, weights, term.size), 1)
     gains = []
     for prior in _PRIOR_ROWS:

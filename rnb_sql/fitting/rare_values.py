@@ -62,10 +62,16 @@ def count_values(
     return [counted.get(column.name, column) for column in columns]
 
 
+def with_periods_at_risk(column: Column, sample: Sample) -> Column:
+    """A column of a table that is its own sample, with `at_risk` if the outcome has periods."""
+    if sample.periods_at_risk is None:
+        return column
+    weights = sample.row_weights * sample.periods_at_risk
+    return replace(column, at_risk=summed(column.codes, weights, len(column.tally.counts)))
+
+
 def _from_whole_sample(column: Column, sample: Sample, is_category: bool) -> Column:
-    if sample.periods_at_risk is not None:
-        weights = sample.row_weights * sample.periods_at_risk
-        column = replace(column, at_risk=summed(column.codes, weights, len(column.tally.counts)))
+    column = with_periods_at_risk(column, sample)
     return replace(column, people=_people(column, sample)) if is_category else column
 
 

@@ -64,6 +64,8 @@ class Sample:
     units: Units = field(default_factory=Units)
     periods_at_risk: Ints | None = None  # of a time to event, while each person has one row
     risk_sets: RiskSets | None = None  # once each has a row for every period
+    # The dates that columns may be derived from: each person's, in seconds since 1970 or NaN
+    dates: dict[str, Floats] = field(default_factory=dict)
 
     @property
     def people(self) -> "Sample":

@@ -21,6 +21,7 @@ from rnb_sql.fitting.loading import while_loading_libraries
 from rnb_sql.fitting.sample import Sample, changed, tally_of
 from rnb_sql.fitting.sample_size import effective_size, steady, worth_of_rows
 from rnb_sql.fitting.scans import MAX_DRAWS, ScanBudget, max_feature_scans
+from rnb_sql.sql.derived import in_calendar
 from rnb_sql.sql.dialect import Sql
 
 MAX_ROWS = 120_000
@@ -53,6 +54,14 @@ class Sampler:
         self._is_whole = sum(totals.rows) <= self._size
         self._budget = ScanBudget(max_feature_scans(len(names)))
         self._draws = 0
+        self._dates: dict[str, Sql] = {}
+
+    def also_fetch_dates(self, names: Sequence[str]) -> None:
+        """For `Sample.dates`. They change neither which rows are drawn nor how many."""
+        table = self._rows.table
+        self._dates = {
+            name: in_calendar(table.dialect.epoch_seconds(table.ref(name))) for name in names
+        }
 
     def draw(self, id: str | None) -> Sample:
         """The rows of an id are drawn together, unless that makes the draw lumpy."""
@@ -138,7 +147,7 @@ class Sampler:
         return {name: value for name, value in extras.items() if value}
 
     def _fetch(self, id: str | None, buckets: HashBuckets | None = None) -> pa.Table:
-        """The outcome, weight, id, columns and `_extras`, and the key of any hash bucket."""
+        """The outcome, weight, id, columns, `_extras` and dates, and the key of any hash bucket."""
         rows, below, max_rows = self._rows, [], self._size + 1
         if buckets:
             rows, max_rows = replace(rows, table=buckets.table), 2 * self._size
@@ -150,6 +159,7 @@ class Sampler:
             id_value(rows.table, id) if id else 0,
             *(self._texts.get(name) or value_sql(rows.table, name) for name in self._names),
             *self._extras.values(),
+            *self._dates.values(),
         ]
         self._draws += 1
         self._budget.spend()
@@ -171,11 +181,13 @@ class Sampler:
                 workers.map(encode, drawn.columns[_FIRST_VALUE:], map(table.column_type, names))
             )
         strata, row_weights = self._strata(drawn), _floats(drawn.column(_WEIGHT))
-        extras = dict(zip(self._extras, map(_floats, drawn.columns[_FIRST_VALUE + len(names) :])))
+        others = map(_floats, drawn.columns[_FIRST_VALUE + len(names) :])
+        extras = dict(zip(self._extras, others))
+        dates = dict(zip(self._dates, others))
         if self._rows.outcome.distribution:
             extras["amount"] = _floats(drawn.column(_OUTCOME))
         content = _mixed([strata, *(codes for _, codes in encoded)])
-        order = np.lexsort((*extras.values(), row_weights, content))
+        order = np.lexsort((*dates.values(), *extras.values(), row_weights, content))
         strata, row_weights = strata[order], row_weights[order]
         extras = {name: values[order] for name, values in extras.items()}
 
@@ -201,6 +213,7 @@ class Sampler:
             is_whole=self._is_whole,
             budget=self._budget,
             periods_at_risk=extras["periods"].astype(np.int32) if "periods" in extras else None,
+            dates={name: seconds[order] for name, seconds in dates.items()},
         )
         population = worth.population
         if self._rows.outcome.distribution:

@@ -28,6 +28,7 @@ from rnb_sql.options import option
 from rnb_sql.scorecard.card import LeftOut, Scorecard
 from rnb_sql.scorecard.segments import MAX_CARDS, Difference, SegmentedCard, SegmentGain
 from rnb_sql.scorecard.spec import MIN_PEOPLE, Spec
+from rnb_sql.scoring.derived import for_card
 
 _HOLDOUT = 0.3  # of the rows, on which the segments are judged if the user holds none out
 _PROXY = "a level of it all but identifies a protected group"
@@ -162,13 +163,21 @@ def _judged(
                 cards = [fitted(split.training, share=share) for split in splits]
         threshold = spec.threshold or USUAL_THRESHOLD
         parts = [
-            score_beside(split_card, split.test, grouping, threshold, Incumbent(split_card.pooled))
+            _beside_single_card(split_card, split.test, grouping, threshold)
             for split_card, split in zip(cards, splits)
         ]
         with pooled(parts).held() as scored:
             evaluation = measure(scored, spec.favourable, trial.basis, plan_remarks(trial, spec))
             gain = None if evaluation.auc is None else _gain(scored, evaluation.rows, spec)
     return replace(card, segmentation=replace(card.segmentation, gain=gain)), evaluation
+
+
+def _beside_single_card(
+    card: SegmentedCard, rows: Labelled, grouping: Grouping, threshold: float
+) -> Scored:
+    """The rows were split before the fit found any derived columns, so those are added here."""
+    rows = with_changes(rows, table=for_card(rows.table, card))
+    return score_beside(card, rows, grouping, threshold, Incumbent(card.pooled))
 
 
 def _fitted(rows: Labelled, spec: Spec, skipped: int, share: float) -> SegmentedCard:
@@ -193,6 +202,8 @@ def _fitted(rows: Labelled, spec: Spec, skipped: int, share: float) -> Segmented
         if term.proxy_bins and not problem.decisions.is_asked_for(term.name)
     ]
     unsuitable = [each for each in problem.decisions.left_out if each.kind == "unsuitable"]
+    # All cards share one set of derived columns, which is the one that all rows chose.
+    rows, spec = problem.rows, replace(spec, derived=problem.spec.derived, derive=0)
     own_spec = segment_spec(spec, [each.column for each in (*unsuitable, *proxies)])
     card_of_bin: dict[int, Scorecard] = {}
     for bin_index in sizes.large_bins(share)[:MAX_CARDS]:

@@ -244,6 +244,7 @@ FindingKind = Literal[
     "suspect",
     "copied_rows",
     "words_as_codes",
+    "derived",
     "no_points",
 ]
 

@@ -82,6 +82,7 @@ def spec_with_bins(card: Scorecard) -> Spec:
         features=tuple(binnings),
         exclude=(),
         select=None,
+        derive=0,
         special=None,
         pairs=pairs or 0,
         columns=columns,

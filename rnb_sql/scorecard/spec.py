@@ -180,6 +180,7 @@ class Spec(Record, frozen=True):
     method: Method = "relaxed"
     plain: bool = False
     pairs: PairCount | NamedPairs = 0
+    derive: Annotated[int, Meta(ge=0, le=50)] = 0  # the most ratios, sums and differences to find
     select: Annotated[int, Meta(ge=1)] | None = None
     non_negative: bool = False
     missing: Missing = "level"
@@ -211,6 +212,10 @@ class Spec(Record, frozen=True):
         require(
             not (self.pairs and (self.plain or self.method == "naive")),
             "pairs need the relaxed or per-bin method",
+        )
+        require(
+            not (self.derive and (self.plain or self.method == "naive")),
+            "derive needs the relaxed or per-bin method",
         )
         require(
             not (self.non_negative and self.method == "per-bin"),

@@ -1,4 +1,4 @@
-"""Dates that a table holds as text or as numbers."""
+"""Dates that a table holds as text or as numbers, and those that are recorded too late."""
 
 import re
 
@@ -18,6 +18,10 @@ _FORMS = (
 _TEXT_DATE = re.compile(rf"({'|'.join(_FORMS)})([ T]\d\d?:\d\d.*)?", re.IGNORECASE)
 _SPREADSHEET_DAYS = (15_000, 60_000)  # since 1900: the years 1941 to 2064
 _UNIX_SECONDS = (3e8, 3e9)
+_LATER = re.compile(
+    r"cancel\w*|churn\w*|clos(e|ed|ing|ure)|death|default(ed)?|died|discharged?|ended|exit(ed)?"
+    r"|modified|outcome|repaid|resol(ved|ution)|settled|terminat\w*|updated?"
+)
 
 
 def holds_dates(column: Column) -> bool:
@@ -41,3 +45,9 @@ def holds_dates(column: Column) -> bool:
         low <= values[0] and values[-1] <= high for low, high in (_SPREADSHEET_DAYS, _UNIX_SECONDS)
     )
     return in_range and Heading.of(column.name).is_a_date
+
+
+def sounds_later(date: Heading, outcome: Heading) -> bool:
+    """Whether the heading is that of a date on which a case ended, or its row was last written."""
+    names_outcome = any(len(word) > 3 and word in date.words for word in outcome.words[-1:])
+    return names_outcome or any(map(_LATER.fullmatch, date.words))

@@ -70,6 +70,7 @@ def _to_overrule(finding: Finding) -> str:
         "suspect": option("exclude", finding.column),
         "words_as_codes": 'separator = ""',
         "copied_rows": f"remove them, or {option('id')}",
+        "derived": "exclude what it reads" if finding.column else "",
     }
     return remedies.get(finding.kind, "")
 

@@ -1,0 +1,1 @@
+"""Derived columns that the fit finds for itself: from dates, and from pairs of numbers."""
