@@ -17,6 +17,7 @@ from rnb_sql.fitting.risks import estimate_risks
 from rnb_sql.fitting.threads import blas_threads_for
 from rnb_sql.fitting.weights import naive_weights
 from rnb_sql.messages import progress
+from rnb_sql.options import option
 from rnb_sql.scorecard.binning import Binning
 
 _Counted = Mapping[tuple[Binning, ...], Counts]  # by period
@@ -173,6 +174,11 @@ def notes_of(problem: Problem, left_out: Mapping[str, str]) -> tuple[str, ...]:
         if finding.column not in left_out
         # The spellings may be rare ones, if the column was asked for.
         and not (finding.kind == "similar_spellings" and decisions.is_asked_for(finding.column))
+    ]
+    notes += [
+        f"Read {name} as words, which are not ranked here. Measure them with "
+        f"{option('holdout')} or {option('folds')} in a fit"
+        for name in problem.spec.word_columns
     ]
     if problem.rows.id != problem.spec.id:
         notes.append(f"Took the rows that share their {problem.rows.id} for one case")

@@ -29,7 +29,6 @@ from rnb_sql.scorecard import limits
 from rnb_sql.scorecard.binning import MISSING_LABEL, Binning
 from rnb_sql.scorecard.spec import MIN_PEOPLE, Spec
 from rnb_sql.scorecard.values import NUMERIC
-from rnb_sql.scorecard.words import refuse_words
 
 RARE_LABEL = "(rare values)"
 _PRESENT_LABEL = "(any value)"
@@ -74,8 +73,6 @@ class Survey:
     ) -> "Survey":
         """Of every column that a fit with this spec would judge."""
         spec = in_table_terms(spec, table)
-        # Counted on the rows that its words were learned from, even noise would look strong.
-        refuse_words(spec.word_columns, "Exploring")
         rows, skipped = label(table, spec)
         period = Period.for_table(rows.table, period_column, every)
         problem = prepare(rows, spec, skipped)
@@ -88,6 +85,10 @@ def _subjects_of(problem: Problem) -> list[Subject]:
     terms = {term.name: term for term in singles if not term.is_baseline}
     subjects = {}
     for column, is_category in _readable_columns(problem):
+        if column.words:
+            # Counted on the rows that its words were learned from, even noise would look strong.
+            subjects[column.name] = _by_presence(column.name, problem)
+            continue
         if is_category and (not column.complete or len(column.tally.values) > limits.VALUES):
             continue
         term, is_private = terms.get(column.name), False

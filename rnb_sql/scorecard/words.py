@@ -8,6 +8,7 @@ import string
 import unicodedata
 from collections.abc import Iterable
 from functools import cache
+from itertools import groupby
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from msgspec import Meta
@@ -88,6 +89,11 @@ class Vocabulary(Record, frozen=True):
     def by_strength(self) -> dict[str, int]:
         """All the words, the strongest first."""
         return _strongest_first(self.scores, self.scores)
+
+    def by_score(self) -> dict[int, list[str]]:
+        """The words that have each score, the highest score first."""
+        in_order = sorted(self.scores, key=lambda word: (-self.scores[word], word))
+        return {score: list(words) for score, words in groupby(in_order, self.scores.__getitem__)}
 
     def text_of(self, words: Iterable[str]) -> str:
         """A text that holds just these words."""

@@ -41,7 +41,7 @@ def card_name_column(card: Scorecard) -> list[str]:
 
 
 def words_column(card: Scorecard) -> list[str]:
-    """The column that the evidence view gains in a model with words, or none."""
+    """The column that the evidence and card views gain in a model with words, or none."""
     return ["words"] if card.vocabularies() else []
 
 
@@ -165,13 +165,19 @@ def _figures(card: Scorecard, level: Level) -> dict[str, object]:
 
 
 def card_query(card: Scorecard, dialect: Dialect) -> Sql:
-    """A row for each level, with its place in its feature."""
+    """A row for each level, with its place in its feature, and one for each score of words."""
     no_number = dialect.to_double("NULL")
+    no_words = [dialect.to_text("NULL")] * len(words_column(card))
     rows = [
-        [*(no_number if value is None else value for value in row), place]
+        [*(no_number if value is None else value for value in row), place, *no_words]
         for group in _row_groups(card)
         for place, row in enumerate(group, 1)
     ]
-    names = [*card_columns(card), "level_order"]
+    no_figures = [no_number] * len(card_columns(card)[2:])
+    for column, vocabulary in card.vocabularies().items():
+        for place, (score, words) in enumerate(vocabulary.by_score().items(), 1):
+            labels = [f"(words of {column})", f"score {score:+d}"]
+            rows.append([*labels, *no_figures, place, ", ".join(words)])
+    names = [*card_columns(card), "level_order", *words_column(card)]
     comment = prose_comment(", ".join(names))
     return render(dialect, "score/card", names=names, rows=rows, columns_comment=comment)

@@ -12,6 +12,7 @@ from rnb_sql.scoring.evidence import (
     card_name_column,
     evidence_id,
     outcome_figures,
+    words_column,
 )
 from rnb_sql.scoring.predictions import Predictions
 from rnb_sql.scoring.reasons import REASON_COLUMNS, REASONS
@@ -68,7 +69,8 @@ def of_card(card: Scorecard) -> dict[str, str]:
     """The columns of the card view."""
     meanings = _CARD_COLUMNS | _CARD_NAMES | _OF_KIND.get(card.outcome.kind, {})
     names = [*_CARD_COLUMNS, *outcome_figures(card), *card_name_column(card)]
-    return {name: meanings[name] for name in names}
+    words = dict.fromkeys(words_column(card), "In a row for a score of words, those that have it.")
+    return {name: meanings[name] for name in names} | words
 
 
 def of_evidence(card: Scorecard, dialect: Dialect, key: str) -> dict[str, str]:

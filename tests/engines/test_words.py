@@ -82,6 +82,18 @@ def test_the_self_check_passes(engines, name, model):
     assert len(warehouse.query(model, "notes", "self-check")) == 0
 
 
+@pytest.mark.parametrize("name", on_engines("duckdb", "sqlite", "postgres", "mysql", "clickhouse"))
+def test_the_card_view_lists_every_word(engines, name, model):
+    card = engines(name).query(model, "notes", "card")
+    rows = card[card.feature == "(words of note)"]
+    listed = {
+        word: int(level.removeprefix("score "))
+        for level, words in zip(rows.level, rows.words)
+        for word in words.split(", ")
+    }
+    assert listed == model.card.vocabularies()["note"].scores and rows.points.isna().all()
+
+
 @pytest.mark.parametrize("name", on_engines("sqlite", "postgres", "mysql"))
 def test_a_fit_in_place_gives_the_same_model(engines, name, model):
     (warehouse := engines(name)).load("notes", _rows(600))

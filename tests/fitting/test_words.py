@@ -173,6 +173,12 @@ def test_the_ranges_of_a_strong_score_lie_where_the_outcome_is_in_doubt():
     assert len(cuts) > 20 and max(map(abs, cuts)) < 40
 
 
+def test_exploring_ranks_the_other_columns_and_not_the_words():
+    found = rnb_sql.explore(ROWS[:600], "bad", id="id", exclude=["truth"], **WORDS)
+    assert found["income"].auc > 0.6 and found["note"].auc is None
+    assert "Read note as words" in str(found)
+
+
 @pytest.mark.parametrize(
     "options",
     [{"outcome": "classes"}, {"segment": "income"}, {"plain": True}, {"pairs": [["note", "id"]]}],
