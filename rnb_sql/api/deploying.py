@@ -1,7 +1,7 @@
 """Creating a model's views in a database, checking them, and going back to earlier ones."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from rnb_sql.errors import RnbError, refuse_connection_text
 from rnb_sql.messages import notes
 from rnb_sql.options import option
 from rnb_sql.scorecard.card import Scorecard
+from rnb_sql.scoring.columns import needed_columns
 from rnb_sql.sql.names import TableName
 from rnb_sql.warehouse.change import Deployment
 from rnb_sql.warehouse.deploy import Plan, Rollback, deploy
@@ -46,7 +47,7 @@ def deploy_views(
             f"A challenger takes no {option('materialize')}, which could replace the champion's "
             f"stored scores. Keep its scores with {option('history')}."
         )
-    with open_for_model(card, table, True, **options) as source:
+    with _opened(card, settings, True, options) as source:
         settings = _without_file(settings, source)
         needs_key = bool(settings.history or settings.challenger or settings.stable_view)
         views = _views_in(card, source, settings, needs_key)
@@ -60,7 +61,7 @@ def verify_views(
 ) -> Verification:
     """Compare what is deployed with what the model would be given now."""
     settings = _settings(table, name, options, **keywords)
-    with open_for_model(card, table, **options) as source:
+    with _opened(card, settings, False, options) as source:
         views = _views_in(card, source, settings, needs_key=bool(settings.history))
         if has_deployed_interval(card, source, views[0]):
             settings = replace(settings, interval=True)
@@ -106,7 +107,7 @@ def roll_back(
         allow_shift=False,
     )
     reading: Any = {**database, "where": settings.where, "rename": settings.rename}
-    with open_for_model(card, settings.table, True, **reading) as source:
+    with _opened(card, settings, True, reading) as source:
         try:
             views = _views_in(card, source, settings)
         except RnbError as error:  # whose advice is for `deploy`
@@ -129,6 +130,14 @@ def _settings(table: str, name: str | None, options: DatabaseOptions, **keywords
         rename=dict(options.get("rename") or {}),
         **keywords,
     )
+
+
+def _opened(
+    card: Scorecard, settings: Settings, write: bool, options: DatabaseOptions
+) -> AbstractContextManager[Table]:
+    """The views must not depend on columns that they do not use."""
+    used = [*needed_columns(card), *settings.keep, *filter(None, [settings.id])]
+    return open_for_model(card, settings.table, write, id=settings.id, only=used, **options)
 
 
 def _without_file(settings: Settings, source: Table) -> Settings:

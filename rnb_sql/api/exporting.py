@@ -55,8 +55,9 @@ def export_sql(
             f"On {sql_dialect.name}, a view must name its table's dataset, "
             f"as in {option('table', 'dataset.' + table)}."
         )
+    kept = [id or card.spec.id, *listed(keep)]
     source = assumed_source(
-        card, sql_dialect, names.relation(sql_dialect, table), where, rename, listed(keep)
+        card, sql_dialect, names.relation(sql_dialect, table), where, rename, kept
     )
     if query == "feed-check":
         return f"{opening}{feed_check(card, source, where)}\n"
@@ -98,7 +99,8 @@ def export_dbt(
 ) -> list[Path]:
     """Write the views and their tests into a dbt project, and list the files."""
     sql_dialect, models = get_dialect(dialect, name_case), DbtModels(table, name)
-    source = assumed_source(card, sql_dialect, models.placeholder, where, rename, listed(keep))
+    kept = [id or card.spec.id, *listed(keep)]
+    source = assumed_source(card, sql_dialect, models.placeholder, where, rename, kept)
     views = model_views(card, source, models.name, id, keep, interval=interval)
     flags = dict(
         table=table, dialect=dialect, name=models.name, id=id, keep=keep, name_case=name_case

@@ -17,7 +17,7 @@ from rnb_sql.fitting.decisions import Decisions
 from rnb_sql.fitting.fit import fit, prepare, solve
 from rnb_sql.fitting.pairs import check_paired_sections
 from rnb_sql.fitting.reject_inference import check_no_inference, inferring, with_inferred_outcomes
-from rnb_sql.fitting.scans import MAX_OUTCOME_SCANS, max_feature_scans
+from rnb_sql.fitting.scans import MAX_DRAWS, MAX_OUTCOME_SCANS, max_feature_scans
 from rnb_sql.fitting.segments import fit_segments
 from rnb_sql.fitting.validation import fit_and_validate
 from rnb_sql.lazy import parsing
@@ -89,11 +89,14 @@ def _announce_scans(table: Table, spec: Spec, plan: ValidationPlan) -> None:
         subject = "The fit of each card, which is repeated without the held-out rows,"
     notes.warning(
         "%s makes at most %d scans of %s that read features, and %d that read only the outcome, "
-        "weights or key.%s%s",
+        "weights or key.%s%s%s",
         subject,
         max_feature_scans(len(candidates) + len(spec.protected)),
         table.name,
         MAX_OUTCOME_SCANS + (spec.base_rate is not None),
+        f" Profiling the raw columns of derived ones takes up to {MAX_DRAWS + 1} more."
+        if spec.derived
+        else "",
         " Inferring outcomes takes a second fit, and a few scans more." if spec.rejects else "",
         " Holding rows out and measuring the model on them takes more." if plan else "",
     )

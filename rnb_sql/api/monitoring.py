@@ -88,7 +88,8 @@ def drift_dbt(
 def _view(
     card: Scorecard, dialect: Dialect, relation: Sql, name: str, options: ViewOptions
 ) -> View:
-    also = filter(None, [options["period"]])
+    weights = [card.spec.weight, card.spec.frequency] if options["weighted"] else []
+    also = [options["period"], options["id"], *weights]
     source = assumed_source(card, dialect, relation, options["where"], options["rename"], also)
     counting = Counting.assumed(card, source, options["weighted"], options["id"])
     period = Period.of(options["period"], options["every"])

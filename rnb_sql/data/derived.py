@@ -1,6 +1,6 @@
 """Derived columns of an open table: new ones for a fit, and a model's own."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from rnb_sql.engines.table import Table
 from rnb_sql.errors import RnbError
@@ -48,8 +48,8 @@ def define_derived(table: Table, new: Mapping[str, Expression]) -> Table:
     return table
 
 
-def with_model_derived(table: Table, derived: Derived) -> Table:
-    """The table with a model's derived columns."""
+def with_model_derived(table: Table, derived: Derived, only: Iterable[str] | None = None) -> Table:
+    """The table with a model's derived columns. With `only`, no others need be readable."""
     retyped = [
         name
         for name, column in raw_columns(derived, derived).items()
@@ -57,7 +57,7 @@ def with_model_derived(table: Table, derived: Derived) -> Table:
     ]
     # A frame gives any type to a column that is missing in all of its few rows.
     empty = [name for name in retyped if _is_empty(table, name)]
-    return with_derived(table, derived, empty)
+    return with_derived(table, derived, empty, only)
 
 
 def _is_empty(table: Table, name: str) -> bool:

@@ -134,8 +134,12 @@ def open_table(
                 _filtered(table, condition, request if db is None else Request()),
                 filter_text=hidden_in_sql(where),
             )
-        if derived:
-            table = (define_derived if is_new else with_model_derived)(table, derived)
+        if is_new:
+            table = define_derived(table, derived)
+        elif derived:
+            is_narrowed = db is not None and only is not None
+            wanted = filter(None, [*(only or ()), *expected, key])
+            table = with_model_derived(table, derived, wanted if is_narrowed else None)
         yield table
 
 

@@ -24,6 +24,7 @@ from rnb_sql.fitting.family import BINOMIAL
 from rnb_sql.fitting.own_bins import terms_on_own_bins
 from rnb_sql.fitting.pairs import find_pairs, named_pairs
 from rnb_sql.fitting.passes import passes_over
+from rnb_sql.fitting.raw_profiles import raw_profiles
 from rnb_sql.fitting.review import largest_effect, reviewed, suspects
 from rnb_sql.fitting.risk_sets import baseline_terms, column_in, in_risk_sets
 from rnb_sql.fitting.risks import Risks
@@ -54,6 +55,7 @@ from rnb_sql.messages import progress
 from rnb_sql.options import option
 from rnb_sql.scorecard import limits
 from rnb_sql.scorecard.card import Feature, Finding, Scorecard, Training
+from rnb_sql.scorecard.raw_profile import RawProfile
 from rnb_sql.scorecard.spec import Spec
 from rnb_sql.sql.expressions import chunks
 from rnb_sql.version import __version__
@@ -220,6 +222,8 @@ def assemble(problem: Problem, estimates: Estimates, findings: Sequence[Finding]
     decisions = replace(problem.decisions, findings=[*findings, *problem.decisions.findings])
     kept, decisions = reviewed(strongest, scale, decisions)
     names = {feature.name for feature in kept}
+    columns = [binning.column for feature in kept for binning in feature.binnings]
+    profiles = raw_profiles(problem.rows, problem.totals, columns)
     cards = [
         _card(
             problem,
@@ -227,6 +231,7 @@ def assemble(problem: Problem, estimates: Estimates, findings: Sequence[Finding]
             assembly,
             tuple(each for each in features if each.name in names),
             decisions,
+            profiles,
         )
         for assembly, features in zip(assemblies, by_card)
     ]
@@ -254,6 +259,7 @@ def _card(
     assembly: Assembly,
     features: tuple[Feature, ...],
     decisions: Decisions,
+    profiles: tuple[RawProfile, ...],
 ) -> Scorecard:
     spec, rows, sample, scale = problem.spec, problem.rows, problem.sample, assembly.scale
     negatives, positives = assembly.rows(0).sum(axis=0).tolist()
@@ -277,6 +283,7 @@ def _card(
         total=total,
         exposure=exposure,
         dispersion=estimates.dispersion,
+        raw_profiles=profiles,
     )
     outcome = rows.outcome
     if outcome.classes:

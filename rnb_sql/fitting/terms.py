@@ -122,7 +122,9 @@ def term_of(column: Column, binning: Binning, sample: Sample, spec: Spec) -> Ter
         codes=column.codes,
         family=tally.family,
         trend=choice.direction if binning.ordered_levels else "free",
-        percentiles=() if is_category else _percentiles(tally, bin_of_entry[:-1] < binning.ranges),
+        percentiles=()
+        if is_category
+        else percentiles_of(tally, bin_of_entry[:-1] < binning.ranges),
     )
 
 
@@ -153,7 +155,7 @@ def _design_effect(column: Column, is_category: bool, sample: Sample) -> float:
     return sample.design_effects[partition]
 
 
-def _percentiles(tally: Tally, is_ordinary: np.ndarray) -> tuple[float, ...]:
+def percentiles_of(tally: Tally, is_ordinary: np.ndarray) -> tuple[float, ...]:
     """Zeros are left out, because they stay the same when a column's unit changes."""
     counted = is_ordinary & (tally.values != 0)
     reached = np.cumsum(tally.shares[:-1][counted])

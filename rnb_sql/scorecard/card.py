@@ -15,6 +15,7 @@ from rnb_sql.scorecard.binning import Binning
 from rnb_sql.scorecard.derived import Derived, check_derived, used_by
 from rnb_sql.scorecard.history import History
 from rnb_sql.scorecard.outcome_options import require_binary
+from rnb_sql.scorecard.raw_profile import RawProfile
 from rnb_sql.scorecard.record import Record, require
 from rnb_sql.scorecard.rules import Rule
 from rnb_sql.scorecard.spec import OutcomeKind, Probability, ScaleSpec, Spec
@@ -339,6 +340,7 @@ class Training(Record, frozen=True):
     # On the card of a class: the share of the rows for which it is the likeliest
     predicted_share: Annotated[float, Meta(ge=0, le=1)] = 0.0
     uncertainty: Uncertainty | None = None
+    raw_profiles: tuple[RawProfile, ...] = ()  # of the columns that only derived features read
 
     @property
     def steps(self) -> tuple[str, ...]:

@@ -59,8 +59,11 @@ class LevelRule:
         if self.binning.words:
             return word_bin(self.source, self.binning)
         if self._is_coded:
-            return self._match(self._read, range(self.binning.bin_count))
-        return self._read
+            value = self._match(self._read, range(self.binning.bin_count))
+            unseen = Sql(self.binning.unseen_bin)
+        else:
+            value, unseen = self._read, self._dialect.literal(UNREADABLE)
+        return case([(self._is_stray, unseen)], value) if self._is_stray else value
 
     def lookup(self, value: Sql, by_bin: Sequence[object]) -> Sql:
         """What `by_bin` has for the bin of a `prepared` value."""
@@ -117,9 +120,14 @@ class LevelRule:
         )
 
     @cached_property
+    def _is_stray(self) -> Sql | None:
+        """A derived column is unseen where text stands in place of one of its raw numbers."""
+        return self.source.has_stray_text(self.binning.column)
+
+    @cached_property
     def _is_coded(self) -> bool:
         """Such a column is turned into its bin once, so that its values are listed once."""
-        if self.binning.words:
+        if self.binning.words or (self._is_stray and self._form != "number"):
             return True
         # Without a look-up table, a code would be respelled again in every branch of a CASE.
         has_table = self._dialect.has_text_index or self._dialect.has_text_hash
@@ -208,7 +216,7 @@ class LevelRule:
         dialect, binning = self._dialect, self.binning
         missing, unseen = results[-2:]
         codes = self._numbers_by_bin()
-        if self._actual == "text" or not dialect.typed_columns:
+        if self._actual == "text" or not dialect.typed_columns or self._is_stray:
             codes[binning.unseen_bin] = [UNREADABLE]
         spell = dialect.number if self._is_clean else dialect.literal
         branches = [

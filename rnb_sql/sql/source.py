@@ -28,6 +28,8 @@ class Source:
     # scoring/derived.py adds these to the relation, and each to `renamed`.
     derived: Derived = field(default_factory=dict)
     underived: Mapping[str, str] = field(default_factory=dict)  # those that it could not, and why
+    # For a derived column, the one that is 1 where text stands in place of one of its raw numbers
+    stray_flags: Mapping[str, str] = field(default_factory=dict)
     added: Collection[str] = ()  # the names in the relation of all the columns that it added
 
     @property
@@ -118,10 +120,19 @@ class Source:
                     f"Map them with {option('rename')}."
                 )
 
+    def spelled(self, actual: str) -> Sql:
+        """A column's name in the relation, as SQL."""
+        return self.dialect.exact_name(actual) if self.columns else self.dialect.identifier(actual)
+
     def ref(self, name: str) -> Sql:
-        spell = self.dialect.exact_name if self.columns else self.dialect.identifier
-        column = fill("t.{}", spell(self.actual(name)))
+        """The column, as an expression over `t`."""
+        column = fill("t.{}", self.spelled(self.actual(name)))
         return ZonedColumn(column) if self.actual(name) in self.zoned else column
+
+    def has_stray_text(self, name: str) -> Sql | None:
+        """Over `t`, whether a derived column lacks a value because a raw number is unreadable."""
+        flag = self.stray_flags.get(self._as_derived(name))
+        return fill("t.{} = 1", self.spelled(flag)) if flag else None
 
     def column_type(self, name: str, assumed: ColumnType = "text") -> ColumnType:
         return self.columns[self.actual(name)] if self.columns else assumed

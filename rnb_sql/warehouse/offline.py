@@ -4,7 +4,9 @@ from collections.abc import Iterable, Mapping
 
 from rnb_sql.options import option
 from rnb_sql.scorecard.card import Scorecard
-from rnb_sql.scoring.derived import for_card
+from rnb_sql.scorecard.derived import used_by
+from rnb_sql.scoring.columns import needed_columns
+from rnb_sql.scoring.derived import with_derived
 from rnb_sql.sql import names
 from rnb_sql.sql.dialect import Dialect, Sql
 from rnb_sql.sql.source import Source
@@ -16,14 +18,16 @@ def assumed_source(
     relation: Sql,
     where: str | None,
     rename: Mapping[str, str] | None,
-    also: Iterable[str] = (),
+    also: Iterable[str | None] = (),
 ) -> Source:
     """A source whose columns are taken to be as training found them.
 
-    It has the derived columns that the card scores by, and any that `also` names.
+    Of its columns, raw or derived, a query may read those that the card needs and any that
+    `also` names.
     """
     renamed = {ours: theirs for theirs, ours in (rename or {}).items()}
     source = Source(dialect=dialect, relation=relation, name="the table", renamed=renamed)
     if where:
         source = source.where(names.enclosed(dialect, where, option("where")))
-    return for_card(source, card, also)
+    wanted = list(filter(None, [*needed_columns(card), *also]))
+    return with_derived(source, used_by(card.derived, wanted), only=wanted)

@@ -107,6 +107,68 @@ def test_a_column_of_another_type_is_refused_unless_it_is_empty(model, raw):
     assert found.isna().iloc[0].tolist() == [False, True, False, True]
 
 
+FILLED = {
+    "filled": "coalesce(loan, 0) / value",
+    "is_large": "coalesce(loan, 0) > 45000",
+    "days_open": "coalesce(date_diff('day', opened, applied), 0)",
+    "area": "coalesce(left(zip, 2), '10')",
+}
+
+
+@pytest.fixture(scope="module")
+def filling(raw):
+    return rnb_sql.fit(raw, "bad", derived=FILLED, features=list(FILLED), id="id", method="naive")
+
+
+def test_stray_text_in_a_raw_number_is_unseen_and_not_filled_in(filling, raw, caplog):
+    rows = raw.head(3).assign(loan=["refused", "NA", None], value=1000.0)
+    with closing(sqlite3.connect(":memory:")) as connection:
+        rows.to_sql("loans", connection)
+        exported = pd.read_sql(filling.to_sql("loans", "sqlite", query="scores"), connection)
+    for found in (filling.score(rows), exported):
+        assert list(found.unseen) == [2, 0, 0]
+        for points in (found.points_filled, found.points_is_large):
+            assert points[0] == 0 != points[1] == points[2]
+    assert "'refused' (not a number)" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("column", "broken", "message"),
+    [
+        ("zip", lambda rows: rows.zip.where(rows.id % 5 == 0), "zip is missing in 1,600"),
+        ("opened", lambda rows: rows.opened.where(rows.id % 2 == 0), "opened is missing in 1,000"),
+        ("opened", lambda rows: pd.Timestamp(0), "opened is 1970-01-01"),
+        ("loan", lambda rows: rows.loan * 100, "loan is about 100 times"),
+        ("loan", lambda rows: 80_000, "loan is 80000 in all"),
+    ],
+)
+def test_a_broken_raw_column_stops_a_run(filling, raw, column, broken, message):
+    with pytest.raises(RnbError, match=message):
+        filling.score(raw.assign(**{column: broken}))
+
+
+def test_the_exported_feed_check_covers_raw_columns(filling, raw):
+    def faults(rows):
+        with duckdb.connect() as connection:
+            found = connection.register("loans", rows).sql(query).df()
+        return set(zip(found.feature, found.fault, found.verdict))
+
+    query = filling.to_sql("loans", "duckdb", query="feed-check")
+    assert faults(raw) == set()
+    assert ("zip", "missing", "stop") in faults(raw.assign(zip=raw.zip.where(raw.id % 5 == 0)))
+    assert "94110" not in query + str(filling.card.training.raw_profiles)
+
+
+def test_sql_server_refuses_what_it_could_not_compile(model):
+    nested = Column("loan", "integer")
+    for limit in range(11):
+        nested = operation("case", operation("<", Column("loan", "integer"), limit), limit, nested)
+    spec = replace(model.card.spec, derived={**model.card.derived, "ratio": nested})
+    assert "CASE" in model.to_sql("loans", "tsql")
+    with pytest.raises(RnbError, match="nest CASE more than 10 deep"):
+        rnb_sql.Model(replace(model.card, spec=spec)).to_sql("loans", "tsql")
+
+
 def test_it_is_measured_and_refitted_as_its_twin(model, twin, raw):
     def figures(model, rows):
         refitted = model.refit(rows.head(1500), allow_worse=True)

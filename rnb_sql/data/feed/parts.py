@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from rnb_sql.scorecard.card import Scorecard
+from rnb_sql.scorecard.derived import as_raw
 from rnb_sql.scorecard.segments import POOLED, SegmentedCard
 from rnb_sql.scoring.routing import card_conditions
 from rnb_sql.sql.dialect import Sql
@@ -35,7 +36,7 @@ def parts_of(card: Scorecard, source: Source) -> list[Part]:
         return [Part(card)]
     column = [card.segmentation.binning.column]
     return [
-        Part(card.mix, selected_on=column),
+        Part(card.mix, selected_on=[*column, *as_raw(card.derived, column)]),
         *(
             Part(card.cards[name], name, condition, skipped=column)
             for name, condition in card_conditions(card, source).items()

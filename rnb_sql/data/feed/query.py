@@ -20,7 +20,7 @@ from rnb_sql.data.feed.parts import Part, parts_of
 from rnb_sql.data.feed.scan import ColumnCheck, column_check, filtered_columns, usual_range
 from rnb_sql.data.feed.surges import default_stop_limit, missing_stop_limits, surge_limit
 from rnb_sql.data.feed.unseen import lists_periods, respelling_limit, unseen_stop_limit
-from rnb_sql.data.feed.usual import Usual
+from rnb_sql.data.feed.usual import Usual, usual_columns
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.segments import in_segment
 from rnb_sql.scoring.inputs import Inputs
@@ -63,10 +63,9 @@ def feed_check_query(card: Scorecard, source: Source, where: str | None) -> Sql:
     limits, last_places = [], []
     for part in parts:
         filtered = {*filtered_columns(part.card, source, where), *part.selected_on}
-        for binning in part.card.binnings().values():
-            if binning.column in part.skipped:
+        for usual in usual_columns(part.card):
+            if usual.column in part.skipped:
                 continue
-            usual = Usual.of(part.card, binning)
             check = column_check(usual, source, _far_cuts(usual))
             columns.append(_state_and_number(inputs, part, check))
             for rule in _of_part(part, _rules(check, is_filtered=usual.column in filtered)):

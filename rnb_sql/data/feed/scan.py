@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from rnb_sql.data.feed.usual import Usual, typical_size
+from rnb_sql.data.feed.usual import Usual, typical_size, usual_columns
 from rnb_sql.engines.table import Table
 from rnb_sql.scorecard.binning import Binning
 from rnb_sql.scorecard.card import Scorecard
+from rnb_sql.scorecard.derived import as_raw
 from rnb_sql.scorecard.values import EPOCH, MISSING_WORDS, NUMERIC, ColumnType, parse_code
 from rnb_sql.scoring.inputs import Inputs
 from rnb_sql.scoring.levels import LevelRule
@@ -27,6 +28,7 @@ _WORDS_FOR_UNKNOWN = {*MISSING_WORDS, "unknown", "missing"} - {"none"}
 _EARLIEST_DAY = (date(1901, 1, 1) - EPOCH).days
 # A spreadsheet's serial numbers, read as days since 1970, come later than this.
 _LATEST_DAY = (date(2070, 1, 1) - EPOCH).days
+PLAUSIBLE_DATE_CUTS = (_EARLIEST_DAY, 0, 1, _LATEST_DAY)  # which set 1970-01-01 apart too
 _PLAUSIBLE_FUTURE = 30 * 365  # days after the last cut
 _ROUNDING = 1e-4  # the percentiles have five digits
 _NEAR_ZERO = 0.125  # of the typical size
@@ -129,7 +131,7 @@ def filtered_columns(card: Scorecard, source: Source, where: str | None) -> set[
     if not where:
         return set()
     filtered = set()
-    for column in card.binnings():
+    for column in [*card.binnings(), *as_raw(card.derived, card.binnings())]:
         names = "|".join(re.escape(name) for name in (column, source.actual(column)))
         if re.search(rf"(?<!\w)({names})(?!\w)", where, re.IGNORECASE):
             filtered.add(column)
@@ -171,10 +173,7 @@ def _queries(
     source = Source(
         dialect=dialect, relation=relation, name=name, columns=dict(columns), renamed=dict(renamed)
     )
-    checks = [
-        column_check(Usual.of(key.card, binning), source)
-        for binning in key.card.binnings().values()
-    ]
+    checks = [column_check(usual, source) for usual in usual_columns(key.card)]
     return [(batch, _query(source, batch)) for batch in chunks(checks, _COLUMNS_PER_QUERY)]
 
 
@@ -232,7 +231,7 @@ def _date_check(usual: Usual) -> ColumnCheck:
     latest: float = _LATEST_DAY
     if usual.binning.cuts:
         latest = max(latest, usual.binning.cuts[-1] + _PLAUSIBLE_FUTURE)
-    bins = replace(usual.binning, cuts=(_EARLIEST_DAY, 0, 1, latest), groups=())
+    bins = replace(usual.binning, cuts=(*PLAUSIBLE_DATE_CUTS[:-1], latest), groups=())
     defaults = {
         0: Default("a date before 1901", usual.bin_of(_EARLIEST_DAY - 1)),
         2: Default("1970-01-01", usual.bin_of(0)),

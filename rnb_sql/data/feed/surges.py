@@ -85,11 +85,16 @@ def collapsed_column(columns: Sequence[Counts]) -> list[Mismatch]:
 
     If several have, the rows share a circumstance: the rates and indices of one month, say. A
     category or a flag gets only a note, since a batch may be one segment, and so does a year.
+    A raw column and those derived from it count as one.
     """
     collapsed = [counts for counts in columns if _has_collapsed(counts)]
-    if len(collapsed) != 1:
+    sources = [counts.usual.raw_columns for counts in collapsed]
+    if len(collapsed) > 1 and not frozenset.intersection(*sources):
         return []
-    (counts,) = collapsed
+    return list(map(_collapse, collapsed))
+
+
+def _collapse(counts: Counts) -> Mismatch:
     usual, bin_index = counts.usual, _single_bin(counts)
     if usual.is_number:
         value = number_text(counts.single_value or 0)
@@ -100,12 +105,12 @@ def collapsed_column(columns: Sequence[Counts]) -> list[Mismatch]:
         f"against at most {usual.shares[bin_index]:.1%} in training."
     )
     if not usual.is_number or may_be_latest_period(usual, counts.single_value or 0.0):
-        return [Mismatch(usual.column, description, False)]
+        return Mismatch(usual.column, description, False)
     distinct = len(set(usual.percentiles)) or usual.binning.ranges - 1
     used_to_vary = distinct >= 2 if counts.single_value == 0 else distinct >= 4
     limit = _harmful(usual, bin_index, Limit(certainty=ANY_COUNT))
     is_material = limit.is_passed(usual, counts.present, counts.rows)
-    return [Mismatch(usual.column, description, used_to_vary and is_material)]
+    return Mismatch(usual.column, description, used_to_vary and is_material)
 
 
 def _single_bin(counts: Counts) -> int:

@@ -2,12 +2,15 @@
 
 import math
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 from rnb_sql.scorecard.binning import Binning
 from rnb_sql.scorecard.card import Feature, Scorecard
+from rnb_sql.scorecard.derived import as_raw
+from rnb_sql.scorecard.raw_profile import RawProfile
 from rnb_sql.scorecard.segments import cards_of
 from rnb_sql.scoring.novelty import independent_rows, rows_per_id, usual_unseen
 
@@ -36,6 +39,9 @@ class Usual:
     rows_per_observation: float  # above 1 where ids repeat
     # A card has a level for all other values, and no counts to say how many those usually are.
     allows_any_value: bool = False
+    # How far a change to it moves a row's log odds through the features derived from it
+    derived_change: float = 0.0
+    raw_columns: frozenset[str] = frozenset()  # that it is derived from, or else its own name
 
     @classmethod
     def of(cls, card: Scorecard, binning: Binning) -> "Usual":
@@ -59,6 +65,22 @@ class Usual:
             observations=independent_rows(card),
             rows_per_observation=rows_per_id(card),
             allows_any_value=has_catch_all and not card.has_counts,
+        )
+
+    @classmethod
+    def of_raw(cls, card: Scorecard, profile: RawProfile) -> "Usual":
+        """Of a column that has no points of its own."""
+        binning = profile.binning
+        return cls(
+            binning,
+            shares=profile.shares,
+            highest_shares=profile.highest_shares,
+            log_odds=[(0.0,)] * binning.bin_count,
+            unseen=0.0,
+            percentiles=profile.percentiles,
+            observations=min(independent_rows(card), profile.sampled_rows),
+            rows_per_observation=rows_per_id(card),
+            allows_any_value=binning.column_type == "text",
         )
 
     @property
@@ -86,7 +108,7 @@ class Usual:
 
         With classes, they are the log odds between the two that move furthest apart.
         """
-        change = 0.0
+        change = self.derived_change
         for share, log_odds in zip(self.shares, self.log_odds):
             moves = [after - before for after, before in zip(self.log_odds[bin_index], log_odds)]
             change += share * (max(moves) - min(moves))
@@ -107,6 +129,32 @@ class Usual:
             divergence += (1 - observed_share) * math.log((1 - observed_share) / (1 - share))
         observations = rows / self.rows_per_observation
         return divergence / (1 / observations + 1 / self.observations)
+
+
+def usual_columns(card: Scorecard) -> list[Usual]:
+    """Each column that a feature reads, and then each that only their expressions read."""
+    features = [Usual.of(card, binning) for binning in card.binnings().values()]
+    raw_of = {each.column: frozenset(as_raw(card.derived, [each.column])) for each in features}
+    changes: dict[str, float] = defaultdict(float)
+    for usual in (each for each in features if each.column in card.derived):
+        # A wrong raw value is taken to give a row the level of another row, picked at random.
+        moves = map(usual.mean_score_change, range(usual.binning.bin_count))
+        change = sum(share * move for share, move in zip(usual.shares, moves))
+        for name in raw_of[usual.column]:
+            changes[name] += change
+    raw = [
+        Usual.of_raw(card, profile)
+        for profile in card.training.raw_profiles
+        if profile.binning.column in changes.keys() - raw_of.keys()
+    ]
+    return [
+        replace(
+            usual,
+            derived_change=changes[usual.column],
+            raw_columns=raw_of.get(usual.column, frozenset([usual.column])),
+        )
+        for usual in (*features, *raw)
+    ]
 
 
 def typical_size(quartiles: Sequence[float]) -> float:
