@@ -12,7 +12,7 @@ from rnb_sql.data.rejects import split_applicants
 from rnb_sql.data.splits import ValidationPlan as ValidationPlan
 from rnb_sql.engines.table import Table
 from rnb_sql.evaluation.results import Evaluation
-from rnb_sql.fitting.candidates import candidate_names, in_table_terms
+from rnb_sql.fitting.candidates import candidate_names, dates_to_try, in_table_terms
 from rnb_sql.fitting.decisions import Decisions
 from rnb_sql.fitting.fit import fit, prepare, solve
 from rnb_sql.fitting.pairs import check_paired_sections
@@ -83,7 +83,9 @@ def _fit_with_rejects(
 def _announce_scans(table: Table, spec: Spec, plan: ValidationPlan) -> None:
     """Warehouses bill by the scan, so say how many there can be before the first."""
     spec = in_table_terms(spec, table)
-    candidates = candidate_names(table, Decisions(spec))
+    decisions = Decisions(spec)
+    candidates = candidate_names(table, decisions)
+    may_derive = spec.derived or spec.derive or dates_to_try(table, decisions, candidates)
     subject = f"Each of the {plan.folds + 1} fits" if plan.folds else "The fit"
     if spec.segment:
         subject = "The fit of each card, which is repeated without the held-out rows,"
@@ -93,9 +95,9 @@ def _announce_scans(table: Table, spec: Spec, plan: ValidationPlan) -> None:
         subject,
         max_feature_scans(len(candidates) + len(spec.protected)),
         table.name,
-        MAX_OUTCOME_SCANS + (spec.base_rate is not None),
-        f" Profiling the raw columns of derived ones takes up to {MAX_DRAWS + 1} more."
-        if spec.derived
+        MAX_OUTCOME_SCANS + (spec.base_rate is not None or spec.time is not None),
+        f" Profiling the raw columns of any derived ones takes up to {MAX_DRAWS + 1} more."
+        if may_derive
         else "",
         " Inferring outcomes takes a second fit, and a few scans more." if spec.rejects else "",
         " Holding rows out and measuring the model on them takes more." if plan else "",
