@@ -1,13 +1,16 @@
 """Whether to worry: a verdict on each thing that a report measures, and one on them all."""
 
+import math
 from dataclasses import dataclass
 
 from rnb_sql.data.overlap import names_no_source
 from rnb_sql.drift.measure import Drift
 from rnb_sql.evaluation.backtest import SIGNIFICANCE
 from rnb_sql.evaluation.outcomes.results import AnyEvaluation, OutcomeEvaluation
+from rnb_sql.evaluation.ranking import Z_95
 from rnb_sql.evaluation.results import Evaluation
 from rnb_sql.fairness.outcome_results import OutcomeAudit
+from rnb_sql.fairness.results import Audit, Gap
 from rnb_sql.report import outcome_concerns
 from rnb_sql.report.figures import Verdict, share_text
 from rnb_sql.report.findings import Findings, Sample
@@ -146,29 +149,42 @@ def _calibration(
         return "concern", capitalised(failure)
     if isinstance(evaluation, OutcomeEvaluation):
         return outcome_concerns.calibration(card, evaluation)
-    return _rate(evaluation)
+    return _rate(evaluation, outcome_concerns.observations_in(card, evaluation))
 
 
-def _rate(evaluation: Evaluation) -> tuple[Verdict, str]:
+def _rate(evaluation: Evaluation, observations: float) -> tuple[Verdict, str]:
     predicted, observed = evaluation.mean_probability or 0.0, evaluation.outcome_rate or 0.0
     text = (
         f"It predicted an outcome rate of {share_text(predicted)}, "
         f"and the rate was {share_text(observed)}."
     )
     over, under = predicted * (1 - observed), observed * (1 - predicted)
-    if max(over, under) > _ODDS_MISSED * min(over, under):
+    is_wide = max(over, under) > _ODDS_MISSED * min(over, under)
+    standard_error = math.sqrt(predicted * (1 - predicted) / observations)
+    half_a_row = 0.5 / observations  # the correction for continuity
+    if is_wide and abs(observed - predicted) > Z_95 * standard_error + half_a_row:
         return "check", text
-    if _misses_by_band(evaluation):
+    if _misses_by_band(evaluation, observations):
         return "check", (
             f"{text} But as probabilities, its scores do worse than giving everyone that rate."
         )
-    return "fine", text
+    return "fine", text + " On so few rows, chance could explain that." * is_wide
 
 
-def _misses_by_band(evaluation: Evaluation) -> bool:
-    """A mean can be right while the probabilities behind it are wrong."""
+def _misses_by_band(evaluation: Evaluation, observations: float) -> bool:
+    """Whether the Brier score is surely worse than that of one guess for all.
+
+    A mean can be right while the probabilities behind it are wrong.
+    """
     rate = evaluation.outcome_rate or 0.0
-    return (evaluation.brier or 0.0) > rate * (1 - rate)
+    # Of a row's squared error less that of the guess, if the probabilities are true
+    variance = sum(
+        band.weight / evaluation.weight * 4 * (band.mean - rate) ** 2 * band.mean * (1 - band.mean)
+        for band in evaluation.bands
+    )
+    # The guess was made from these very rows, which flatters it.
+    guess_on_new_rows = rate * (1 - rate) * (1 + 1 / observations)
+    return (evaluation.brier or 0.0) - guess_on_new_rows > Z_95 * math.sqrt(variance / observations)
 
 
 def _fairness(findings: Findings) -> Check:
@@ -178,11 +194,24 @@ def _fairness(findings: Findings) -> Check:
     if audit := findings.audit:
         verdicts: dict[str, Verdict] = {"fail": "concern", "not judged": "check", "pass": "fine"}
         text = " ".join(disparity_sentences(audit))
+        if audit.verdict == "fail" and _may_fail_by_chance(audit):
+            doubt = "On so few rows, chance could explain each gap that fails."
+            return Check("Fairness", "check", f"{text} {doubt}", "fairness")
         return Check("Fairness", verdicts[audit.verdict], text, "fairness")
     if findings.groups:
         text = "The groups' scores are compared, but with no threshold no decision is audited."
         return Check("Fairness", "not measured", text, "fairness")
     return Check("Fairness", "not measured", "The report was given no groups to compare.")
+
+
+def _may_fail_by_chance(audit: Audit) -> bool:
+    """The gate judges a gap by its value, though its interval may hold equality."""
+
+    def may_be_equal(gap: Gap) -> bool:
+        equality = 1 if gap.measure == "four_fifths" else 0
+        return gap.low is not None and gap.high is not None and gap.low <= equality <= gap.high
+
+    return all(may_be_equal(gap) for gap in audit.gaps if gap.verdict == "fail")
 
 
 def _drift(findings: Findings) -> Check:

@@ -8,10 +8,12 @@ from typing import NamedTuple
 from rnb_sql.evaluation.backtest import SIGNIFICANCE
 from rnb_sql.evaluation.outcomes.results import (
     AmountEvaluation,
+    AnyEvaluation,
     ClassesEvaluation,
     OutcomeEvaluation,
     TimeEvaluation,
 )
+from rnb_sql.evaluation.ranking import Z_95
 from rnb_sql.fairness.gaps import FOUR_FIFTHS
 from rnb_sql.fairness.outcome_results import MeasureGap, OutcomeAudit
 from rnb_sql.report.figures import Verdict, share_text
@@ -41,7 +43,7 @@ def accuracy(card: Scorecard, evaluation: OutcomeEvaluation) -> tuple[Verdict, s
         f"deviance, where one prediction for all would explain none. {_order_text(evaluation)}"
     )
     dispersion = card.training.dispersion or 1.0
-    log_ratio = _observations(card, evaluation) * (null_deviance - deviance) / (2 * dispersion)
+    log_ratio = observations_in(card, evaluation) * (null_deviance - deviance) / (2 * dispersion)
     if log_ratio > _DECISIVE_LOG_RATIO:
         return "fine", text
     # The single prediction was fitted to these very rows, and each of its parameters flatters it.
@@ -54,9 +56,11 @@ def accuracy(card: Scorecard, evaluation: OutcomeEvaluation) -> tuple[Verdict, s
     return "check", f"These rows do not show that the model beats one prediction for all. {text}"
 
 
-def _observations(card: Scorecard, evaluation: OutcomeEvaluation) -> float:
+def observations_in(card: Scorecard, evaluation: AnyEvaluation) -> float:
     """The effective sample size, if weights and repeated ids cost what they did in training."""
     training = card.training
+    if not training.observations:  # a card that was imported without rows
+        return evaluation.rows
     return evaluation.rows * (training.id_observations or training.observations) / training.rows
 
 
@@ -102,8 +106,8 @@ class _Forecast(NamedTuple):
 
 def calibration(card: Scorecard, evaluation: OutcomeEvaluation) -> tuple[Verdict, str]:
     """Whether the mean, a class's share or a hazard is missed by much, and by more than chance."""
-    forecasts = _forecasts(evaluation, _observations(card, evaluation))
-    by_chance = NormalDist().inv_cdf(1 - SIGNIFICANCE / 2 / len(forecasts))  # Bonferroni
+    forecasts = _forecasts(evaluation, observations_in(card, evaluation))
+    by_chance = _errors_by_chance(len(forecasts))
     large = [each for each in forecasts if each.miss > _MISSED * each.size]
     if sure := [each for each in large if each.miss > by_chance * each.standard_error]:
         return "check", max(sure, key=lambda each: each.miss / (each.standard_error or 1)).text
@@ -113,6 +117,11 @@ def calibration(card: Scorecard, evaluation: OutcomeEvaluation) -> tuple[Verdict
     if shown in large:
         return "fine", f"{shown.text} On so few rows, chance could explain that."
     return "fine", shown.text + " No class is missed by more." * bool(card.outcome.classes)
+
+
+def _errors_by_chance(comparisons: int) -> float:
+    """How many standard errors chance may put any of so many figures out by (Bonferroni)."""
+    return NormalDist().inv_cdf(1 - SIGNIFICANCE / 2 / comparisons)
 
 
 def _forecasts(evaluation: OutcomeEvaluation, observations: float) -> list[_Forecast]:
@@ -169,7 +178,8 @@ def fairness(card: Scorecard, audit: OutcomeAudit) -> tuple[Verdict, str]:
     judged = [gap for gap in audit.gaps if not gap.small]
     of_predictions = [gap for gap in judged if gap.measure.startswith("predict")]
     of_errors = [gap for gap in judged if gap.measure == error_measure(audit)]
-    wide = [gap for gap in (*of_predictions, *of_errors) if _is_sure(gap) and _width(card, gap) > 1]
+    compared = [*of_predictions, *of_errors]
+    wide = [gap for gap in compared if _is_sure(gap, len(compared)) and _width(card, gap) > 1]
     by = in_words(audit.by)
     if not of_predictions:
         sentences = [f"No two groups of {by} are large enough to compare."]
@@ -202,10 +212,12 @@ def small_groups(audit: OutcomeAudit) -> list[str]:
     return [each.group for each in audit.groups if each.measure == first and each.small]
 
 
-def _is_sure(gap: MeasureGap) -> bool:
+def _is_sure(gap: MeasureGap, comparisons: int) -> bool:
+    """Whether its interval leaves out 0, once widened for the number of gaps looked at."""
     if gap.low is None or gap.high is None:  # as where a group's outcomes are all 0
         return False
-    return gap.low > 0 or gap.high < 0
+    margin = gap.value - gap.low if gap.value > 0 else gap.high - gap.value
+    return abs(gap.value) > margin * _errors_by_chance(comparisons) / Z_95
 
 
 def _width(card: Scorecard, gap: MeasureGap) -> float:
