@@ -3,6 +3,7 @@
 import math
 from dataclasses import InitVar, dataclass, replace
 from decimal import Decimal
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 from rnb_sql import display
@@ -209,12 +210,15 @@ def _interval(card: Scorecard, values: dict[str, Any]) -> dict[str, Any]:
 
 def _evidence(feature: Feature, bin_index: int) -> Evidence:
     level = feature.bin_labels()[bin_index]
-    label = f"{feature.name}: {level}"
-    if len(feature.binnings) > 1:
-        bins = divmod(bin_index, feature.binnings[1].bin_count)
-        sides = (f"{side.column}: {side.labels()[at]}" for side, at in zip(feature.binnings, bins))
-        label = ", and ".join(sides)
+    is_pair = len(feature.binnings) > 1
+    label = pair_labels(feature)[bin_index] if is_pair else f"{feature.name}: {level}"
     return Evidence(feature.name, level, feature.bin_points()[bin_index], label)
+
+
+def pair_labels(feature: Feature) -> list[str]:
+    """A label for each bin of a pair, in which each side names its column."""
+    sides = ([f"{side.column}: {each}" for each in side.labels()] for side in feature.binnings)
+    return [", and ".join(both) for both in product(*sides)]
 
 
 def _require_agreement(adviser: Adviser, values: Values, explanation: Explanation) -> None:

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from rnb_sql.evaluation.cells import ratio
+from rnb_sql.evaluation.explain import pair_labels
 from rnb_sql.evaluation.ranking import Z_95
 from rnb_sql.evaluation.results import Cutoff, Evaluation
 from rnb_sql.evaluation.scored import score_at
-from rnb_sql.scorecard.card import Feature, Level, Scorecard
+from rnb_sql.scorecard.card import Feature, Level, Scorecard, level_bins
 from rnb_sql.scorecard.rules import Condition, Rule
 from rnb_sql.scorecard.segments import cards_of, feature_names
 from rnb_sql.scorecard.values import level_text, number_text
@@ -89,6 +90,18 @@ def smaller_levels(feature: Feature, max_levels: int) -> list[tuple[str, Level]]
     shown = {name for name, _ in largest_levels(feature, max_levels)}
     every_level = largest_levels(feature, len(feature.levels))
     return [(name, level) for name, level in every_level if name not in shown]
+
+
+def with_sides_named(
+    feature: Feature, levels: Sequence[tuple[str, Level]]
+) -> Sequence[tuple[str, Level]]:
+    """Some labelled levels of a feature. If it is a pair, each side then names its column."""
+    if len(feature.binnings) == 1:
+        return levels
+    by_bin = pair_labels(feature)
+    # Two levels may have equal figures, so each is known by its identity.
+    bins = dict(zip(map(id, feature.levels), level_bins(feature.binnings)))
+    return [(by_bin[bins[id(level)]], level) for _, level in levels]
 
 
 def abridged_groups(feature: Feature) -> list[tuple[str, list[str]]]:

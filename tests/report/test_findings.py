@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import rnb_sql
+from rnb_sql.report.concerns import checks
 from rnb_sql.report.findings import Findings
 from tests.tables import loans
 
@@ -45,6 +46,40 @@ def test_the_summary_leads_with_whether_to_worry(read, loan_model, loan_book):
         summary = read(loan_model.report(data)).inner_text("#summary")
         assert summary.removeprefix("Summary").strip().startswith(opening)
         assert reason in summary
+
+
+def test_chance_on_few_rows_is_no_cause_for_worry(loan_model):
+    rows = loans(1200, seed=4).assign(desk=lambda frame: np.where(frame["id"] % 2, "a", "b"))
+    verdicts, failed_audits = [], 0
+    for start in range(0, 1200, 100):
+        findings = loan_model.report(rows[start:][:100], group="desk", threshold=0.25).findings
+        verdicts += [(check.topic, check.verdict) for check in checks(findings)]
+        failed_audits += findings.audit.verdict == "fail"
+    assert verdicts.count(("Calibration", "fine")) >= 11
+    assert verdicts.count(("Fairness", "concern")) <= 1 < failed_audits
+    too_good = rows[:400].assign(bad=lambda frame: frame["bad"] * (frame["id"] % 2))
+    found = {each.topic: each.verdict for each in checks(loan_model.report(too_good).findings)}
+    assert found["Calibration"] != "fine"
+
+
+def test_decisions_thresholds_and_the_sides_of_pairs_are_named(read, loan_book):
+    spec = {"threshold": 0.3, "decisions": {"above": "<b>Decline", "below": "Approve"}}
+    model = rnb_sql.fit(loan_book, "bad", spec=spec, id="id", pairs=[("income", "late")])
+    assert 'is "<b>Decline" above a probability of 0.3, and otherwise "Approve"' in str(model)
+    page = read(model.report(loans(600, seed=1), threshold=0.2, group="owner"))
+    summary = page.inner_text("#summary")
+    assert "decision is <b>Decline when the probability is above 20.0%" in summary
+    assert "selected" not in summary
+    for section in ("#summary", "#calculator"):
+        assert "The model itself decides at 30.0%" in page.inner_text(section)
+    for section in ("#accuracy", "#fairness"):
+        assert "“Selected” means the decision <b>Decline, which is bad" in page.inner_text(section)
+    assert "The model itself" not in model.report().html
+    # The level that explains a row has the same name and points on the card.
+    (line,) = [each for each in model.explain(loan_book, 0).evidence if " x " in each.feature]
+    assert re.fullmatch("income: .+, and late: .+", line.label)
+    row = page.locator("#levels tr").filter(has=page.get_by_text(line.label, exact=True))
+    assert f"{line.points:+z.1f}".replace("-", "−") in row.inner_text()
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,6 @@
 """The scorecard in words and tables, for the terminal, the notebook and the page."""
 
+from rnb_sql.evaluation.decision_names import decision_names
 from rnb_sql.evaluation.outcome_definition import outcome_words
 from rnb_sql.options import option
 from rnb_sql.report.segments import segment_sentences, segments_grid, titled_cards
@@ -65,7 +66,11 @@ def summary_text(card: Scorecard) -> str:
         *(f"{name} is derived as {as_text(each)}." for name, each in card.used_derived.items()),
     ]
     if card.spec.threshold is not None:
-        lines.append(f"A row is selected when its probability is above {card.spec.threshold:g}.")
+        below, above = decision_names(card.spec)
+        lines.append(
+            f'The decision is "{above}" above a probability of {card.spec.threshold:g}, '
+            f'and otherwise "{below}"{", unless a rule overrides it" * bool(card.overrides)}.'
+        )
     return "\n".join(map(printable, lines))
 
 

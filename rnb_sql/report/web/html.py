@@ -8,6 +8,7 @@ from pathlib import Path
 
 import jinja2
 
+from rnb_sql.evaluation.decision_names import decision_names
 from rnb_sql.options import option
 from rnb_sql.report import figures, segments
 from rnb_sql.report.text import model as text
@@ -54,6 +55,7 @@ def _environment() -> jinja2.Environment:
     )
     environment.globals.update(
         baseline_text=text.baseline_text,
+        decision_names=decision_names,
         outcome_text=text.outcome_text,
         points_text=points_text,
         size_heading=text.size_heading,
@@ -72,6 +74,7 @@ def _environment() -> jinja2.Environment:
         weight_lines=figures.weight_lines,
         largest_levels=figures.largest_levels,
         smaller_levels=figures.smaller_levels,
+        with_sides_named=figures.with_sides_named,
         abridged_groups=figures.abridged_groups,
         breakable=breakable,
         rule_text=figures.rule_text,

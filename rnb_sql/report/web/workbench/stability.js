@@ -14,7 +14,7 @@ function leastStable(byPeriod) {
 function drawStability({ bins, byPeriod }) {
   const room = byId("over-time").clientWidth,
     width = room < 640 ? room : Math.floor(room / 2) - 12;
-  const slot = (width - TIME_CHART.left - TIME_CHART.right) / periods.length;
+  const slot = Math.max(width - TIME_CHART.left - TIME_CHART.right, 0) / periods.length;
   const frame = {
     width,
     slot,
