@@ -117,7 +117,9 @@ def _accuracy(
         return "concern", f"{capitalised(failure)} {text}"
     if evaluation.basis == "training":
         return "not measured", f"These are the training rows, which flatter the model. {text}"
-    if evaluation.basis == "same source" and not names_no_source(card):
+    if evaluation.basis == "same source":
+        if names_no_source(card):  # as with any two frames, so this alone is no cause for doubt
+            return "fine", f"{text} That holds only if none of these rows were training rows."
         return "check", f"{text} Some of these rows may be training rows, which flatter it."
     return "fine", text
 

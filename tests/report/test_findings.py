@@ -37,6 +37,7 @@ def test_the_summary_leads_with_whether_to_worry(read, loan_model, loan_book):
     shuffled = np.random.default_rng(0).permutation(rows["bad"])
     cases = [
         (rows, "Nothing that was measured", "Not measured: fairness"),
+        (loan_book[:500], "Nothing that was measured", "only if none of these rows were training"),
         (rows.assign(bad=1 - rows["bad"]), "There is cause for concern: accuracy", "backwards"),
         (rows.assign(bad=shuffled), "There is cause for concern: accuracy", "than chance"),
         (loan_book, "This report cannot say", "These are the training rows"),
