@@ -111,7 +111,7 @@ def read_outcome(table: Table, spec: Spec, known: Outcome | None) -> tuple[Label
     rows, skipped = _checked(table, spec, y, outcome)
     if spec.time is None:
         return rows, skipped
-    table, periods, y, at_risk = read_times(rows.table, spec.time, y, known)
+    table, periods, y, at_risk = read_times(rows.table, spec.time, y, rows.weight, known)
     outcome = with_fields(outcome, periods=periods)
     return replace(rows, table=table, y=y, outcome=outcome, periods_at_risk=at_risk), skipped
 

@@ -12,10 +12,12 @@ from rnb_sql.sql.dialect import Sql, fill
 from rnb_sql.sql.expressions import case
 
 _MAX_NEW_TIMES = 10_000  # distinct times in rows that a fitted model is measured on
+# Of the periods at risk, which is about the most by which they can overstate a hazard
+_MAX_UNFINISHED = 0.02
 
 
 def read_times(
-    table: Table, column: str, event: Sql, known: Outcome | None
+    table: Table, column: str, event: Sql, weight: Sql | None, known: Outcome | None
 ) -> tuple[Table, tuple[float, ...], Sql, Sql]:
     """The rows at risk, the periods, whether the event fell within them, and the periods at risk.
 
@@ -40,6 +42,16 @@ def read_times(
         [(f"{time} >= {number(end)}", Sql(str(place))) for place, end in ends], Sql("0")
     )
     at_risk = case([(f"({within}) = 1", reached)], completed)
+    if any(0 < each < periods[-1] for each in set(times).difference(periods)):
+        listed = ", ".join(map(number, periods))
+        is_unfinished = fill(
+            "({0}) = 0 AND {1} > 0 AND {1} < {2} AND {1} NOT IN ({3})",
+            *(event, time, number(periods[-1]), listed),
+        )
+        (sums,) = table.rows(
+            "data/unfinished_periods", weight=weight, periods=at_risk, is_unfinished=is_unfinished
+        )
+        _check_unfinished(column, periods, *map(float, sums))
     if times[0] < periods[0]:
         notes.warning(
             "Skipped any rows that were last seen before the model's first period, %s.",
@@ -47,6 +59,25 @@ def read_times(
         )
         table = table.where(fill("({}) > 0", at_risk))
     return table, periods, within, at_risk
+
+
+def _check_unfinished(
+    column: str, periods: tuple[float, ...], rows: float, weight: float, weight_at_risk: float
+) -> None:
+    """A period's events count even if it is unfinished, while its survivors cannot.
+
+    Nor can those events be left out, as nothing says how long their rows would have been followed.
+    """
+    found = f"{rows:,.0f} rows without the event were last seen part of the way through a period"
+    if weight > _MAX_UNFINISHED * weight_at_risk:
+        raise RnbError(
+            f"{found}, so counting that period's events would overstate the hazard. The model's "
+            f"periods end where {column!r} is {listing(map(number_text, periods), 4)}. Cut each "
+            "row's follow-up at the last period that it has had time to complete, and count an "
+            "event after that as none."
+        )
+    if rows:
+        notes.warning("%s, and count as at risk only in the periods before it.", found)
 
 
 def _times_in(table: Table, column: str, time: Sql, max_times: int) -> list[float]:

@@ -143,6 +143,21 @@ def test_time_to_event():
             )
 
 
+def test_an_unfinished_period_cannot_have_events_without_its_survivors(caplog):
+    fitted, on_time = model("time"), model("time").evaluate(NEW).observed_to_predicted
+    early = NEW.assign(month=NEW.month - 0.5 * NEW.left)
+    assert fitted.evaluate(early).observed_to_predicted == pytest.approx(on_time)
+    assert "part of the way" not in caplog.text
+
+    is_known = (NEW.left == 1) & (NEW.month <= 2)
+    young = NEW.assign(left=is_known * 1, month=early.month.where(is_known, 1.6))
+    for measure in (fitted.evaluate, fitted.refit):
+        with pytest.raises(RnbError, match=f"{(~is_known).sum():,} rows .* part of the way"):
+            measure(young)
+    fitted.evaluate(pd.concat([NEW, young[~is_known].head(3)]))
+    assert "3 rows without the event" in caplog.text
+
+
 @pytest.mark.parametrize("case", ["count", "classes", "time"])
 def test_a_frequency_counts_as_its_rows(case):
     options = {"by": "race", "weight": "w", "against": model(case, ("priors",))}
