@@ -56,19 +56,24 @@ class Assembly:
 
     @property
     def intercept(self) -> float:
-        """In the outcome's own units and, for a time to event, in its first period."""
+        """In the outcome's own units and, for a time to event, in the score's period."""
         intercept = float(self.weights.intercept)
         if self.terms[-1].is_baseline:
-            return intercept + float(self.weights.effects[-1][0])
+            return intercept + float(self.weights.effects[-1][self._period_of_score])
         return intercept if self._is_in_own_unit else intercept + math.log(self.sample.units.rate)
 
     @property
+    def _period_of_score(self) -> int:
+        """The first with an event. The log odds of any before it are as good as minus infinity."""
+        return int(np.argmax(self.risks[-1].counts[:, 1] > 0))
+
+    @property
     def period_effects(self) -> tuple[float, ...]:
-        """What each period adds to the first one's log odds."""
+        """What each period adds to the log odds that the score gives."""
         if not self.terms[-1].is_baseline:
             return ()
         effects = self.weights.effects[-1][: len(self.terms[-1].binnings[0].groups)]
-        return tuple((effects - effects[0]).tolist())
+        return tuple((effects - effects[self._period_of_score]).tolist())
 
     def rows(self, index: int) -> Floats:
         """The row weight of the negatives and of the positives in each of a term's bins."""
@@ -257,7 +262,10 @@ def score_bands(
     scores = rows.linear_predictor(
         initial_score, [np.array(feature.bin_points()) for feature in features]
     )
-    distinct, places = np.unique(np.round(scores, 5), return_inverse=True)
+    decimals = 5
+    if isinstance(sample.family, Tweedie) and not sample.family.has_log_link:
+        decimals = 7 - round(math.log10(sample.units.rate))  # the points are in the amount's unit
+    distinct, places = np.unique(np.round(scores, decimals), return_inverse=True)
     totals = summed(places, rows.weights, 0)
     starts = even_starts(totals, _SCORE_BANDS)
     cuts = (distinct[starts[1:] - 1] + distinct[starts[1:]]) / 2

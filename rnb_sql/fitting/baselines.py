@@ -67,9 +67,10 @@ class AtRisk:
 
 
 def with_baselines_moved(card: Scorecard, shifts: Floats) -> Scorecard:
-    """Each period's log odds move by its shift. The first period's are the intercept."""
-    effects = np.array(card.period_effects) + (shifts - shifts[0])
-    moved = with_intercept_moved(card, float(shifts[0]))
+    """Each period's log odds move by its shift. The intercept is the period of no effect."""
+    of_intercept = shifts[np.abs(card.period_effects).argmin()]
+    effects = np.array(card.period_effects) + (shifts - of_intercept)
+    moved = with_intercept_moved(card, float(of_intercept))
     return replace(moved, period_effects=tuple(effects.tolist()))
 
 

@@ -45,7 +45,9 @@ def reviewed(
     )
     with_points = [each for each in features if largest_effect(each, scale) >= NO_POINTS]
     if not with_points:
-        text = "No column gives any points, so every row gets the same probability"
+        is_number = decisions.spec.outcome in ("count", "amount")
+        same = "rate" if decisions.spec.exposure else "prediction" if is_number else "probability"
+        text = f"No column gives any points, so every row gets the same {same}"
         decisions.note("", text, "no_points")
     in_use = {binning.column for each in with_points or features for binning in each.binnings}
     kept = []
