@@ -249,6 +249,8 @@ def with_residual_dispersion(terms: Sequence[Term], sample: Sample, spec: Spec) 
     """The sample, with the dispersion that a relaxed model of these terms leaves."""
     if not isinstance(sample.family, Tweedie):
         return sample
+    # Always from the same start, so that a refit on the same terms and rows finds the same figure
+    sample = replace(sample, family=sample.marginal_family)
     weights = sample_weights(terms, sample, with_fields(spec, method="relaxed"))
     return _with_dispersion_of(weights, terms, sample)
 
