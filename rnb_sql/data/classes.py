@@ -8,6 +8,7 @@ from rnb_sql.scorecard import limits
 from rnb_sql.scorecard.binning import Binning
 from rnb_sql.scorecard.card import Outcome
 from rnb_sql.scorecard.spec import Spec, Values
+from rnb_sql.scorecard.text_order import natural_order
 from rnb_sql.scorecard.values import (
     MISSING_WORDS,
     level_text,
@@ -82,10 +83,10 @@ def read_many_classes(table: Table, spec: Spec, known: Outcome | None) -> tuple[
 
 
 def _in_order(names: dict[object, str]) -> tuple[str, ...]:
-    """By value if all are numbers, so that 10 follows 9, and otherwise by name."""
+    """By value if all are numbers, and otherwise by name, with "group 10" after "group 9"."""
     numbers = {name: parse_number(name) for name in names.values()}
     if None in numbers.values():
-        return tuple(sorted(numbers))
+        return tuple(sorted(sorted(numbers), key=natural_order))
     return tuple(sorted(numbers, key=lambda name: numbers[name] or 0))
 
 

@@ -11,6 +11,7 @@ from rnb_sql.engines.table import Table
 from rnb_sql.errors import RnbError, did_you_mean, listing
 from rnb_sql.options import option
 from rnb_sql.scorecard.binning import MISSING_LABEL
+from rnb_sql.scorecard.text_order import natural_order
 from rnb_sql.scoring.period_labels import names_day, period_start
 from rnb_sql.sql.dialect import Sql, fill
 from rnb_sql.sql.expressions import case, is_among
@@ -152,7 +153,7 @@ def in_time_order(names: Collection[str]) -> list[str]:
     Names of our own, in brackets, come last.
     """
     reserved = sorted(name for name in names if name in (ALL_ROWS, MISSING_LABEL))
-    others = sorted(set(names) - set(reserved), key=_natural_order)
+    others = sorted(sorted(set(names) - set(reserved)), key=natural_order)
     starts = _starts(others)
     return [*(sorted(others, key=starts.__getitem__) if starts else others), *reserved]
 
@@ -177,13 +178,6 @@ def _name(start: date, every: Every) -> str:
         if every == "quarter"
         else start.strftime(_FORMATS[every])
     )
-
-
-def _natural_order(name: str) -> list[tuple[int, str]]:
-    """'week 9' comes before 'week 10'."""
-    return [
-        (len(part) * (place % 2), part) for place, part in enumerate(re.split(r"([0-9]+)", name))
-    ]
 
 
 def _distinct(

@@ -1,6 +1,5 @@
 """What the charts and the page show of a model, apart from how they draw it."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -13,6 +12,7 @@ from rnb_sql.evaluation.scored import score_at
 from rnb_sql.scorecard.card import Feature, Level, Scorecard, level_bins
 from rnb_sql.scorecard.rules import Condition, Rule
 from rnb_sql.scorecard.segments import cards_of, feature_names
+from rnb_sql.scorecard.text_order import natural_order
 from rnb_sql.scorecard.values import level_text, number_text
 
 Verdict = Literal["concern", "check", "not measured", "fine"]
@@ -138,14 +138,6 @@ def cutoff_lines(
     others = [each for each in evaluation.cutoffs if each.threshold != threshold or card.overrides]
     lines = [*((cutoff, False) for cutoff in others), (in_use, True)]
     return sorted(lines, key=lambda line: line[0].threshold)
-
-
-def natural_order(text: str) -> list[tuple[int, str]]:
-    """A sort key by which "10 or more" follows "9"."""
-    return [
-        (len(digits), digits + words)
-        for digits, words in re.findall(r"0*(\d*)(\D*)", text.casefold())
-    ]
 
 
 def probability_text(probability: float) -> str:

@@ -6,18 +6,10 @@ from typing import NamedTuple
 from rnb_sql.comparison.results import Comparison, Criterion
 from rnb_sql.report.figures import Grid
 from rnb_sql.report.text.tables import figure, text_table
+from rnb_sql.scorecard.points_text import amount_text
 
 _COUNT = ",.10g"  # a sum of weights, which may not be whole
 _AMOUNT = "amount"  # in the outcome's own unit, which may be of any size
-
-
-def amount_text(value: float | None, sign: str = "") -> str:
-    """A figure of any size, with more decimals the smaller it is. `sign` may be "+"."""
-    size = abs(value or 0)
-    if size >= 1e15 or 0 < size < 0.001:
-        return figure(value, f"{sign}.3g")
-    decimals = 4 if size < 10 else 2 if size < 100_000 else 0
-    return figure(value, f"{sign}z,.{decimals}f")
 
 
 class Metric(NamedTuple):

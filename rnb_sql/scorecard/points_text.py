@@ -17,12 +17,17 @@ def points_text(card: Scorecard, points: float, sign: str = "+") -> str:
     return f"{points:{sign}z.{0 if card.scale.whole_points else 1}f}"
 
 
-def amount_text(amount: float | None) -> str:
-    """To four digits or to the unit, without an exponent. It is a dash if there is no amount."""
+def amount_text(amount: float | None, sign: str = "") -> str:
+    """To four digits or to the unit, or a dash if there is no amount. `sign` may be "+".
+
+    Only an amount too long to read has an exponent.
+    """
     if amount is None:
         return "-"
+    if amount and not 1e-6 <= abs(amount) < 1e15:
+        return f"{amount:{sign}.{_DIGITS}g}"
     is_whole = math.isclose(amount, round(amount))  # a sum of whole numbers may be off by rounding
-    return f"{amount:z,.{0 if is_whole else _decimals(amount)}f}"
+    return f"{amount:{sign}z,.{0 if is_whole else _decimals(amount)}f}"
 
 
 def _decimals(size: float) -> int:

@@ -56,12 +56,16 @@ def population(count=20_000, seed=0):
 
 
 ROWS = population()
+FEWER = 6_000  # still more than a sample holds
 
 
 def fit(target, rows=ROWS, **options):
     kind = {"poisson": "count", "kind": "classes", "event": "time"}.get(target, "amount")
     options.setdefault("features", FEATURES)
     time = "year" if kind == "time" else None
+    if options["features"]:  # reading the other columns would only take time
+        roles = (target, time, *map(options.get, ("exposure", "weight", "frequency")))
+        rows = rows[[*options["features"], *filter(None, roles)]]
     return rnb_sql.fit(rows, target, outcome=kind, time=time, **options).card
 
 
@@ -197,8 +201,8 @@ def test_the_hazard_model_is_a_logistic_fit_on_person_periods(sample_size):
 def test_per_bin_pairs_and_selection_find_the_truth(target, sample_size):
     """Where `left` and `right` agree, the outcome is that of risky rows: a pure pair."""
     rng = np.random.default_rng(1)
-    rows = ROWS.assign(**{name: rng.choice(["p", "q"], len(ROWS)) for name in ("left", "right")})
-    rows["noise"] = rng.normal(size=len(rows))
+    rows = ROWS.head(FEWER).copy()
+    rows[["left", "right"]] = rng.random((FEWER, 2)) < 0.5
     donors = rows[(rows.a == "v3") & (rows.b == "v0")].sample(
         len(rows), replace=True, random_state=0
     )
@@ -209,7 +213,7 @@ def test_per_bin_pairs_and_selection_find_the_truth(target, sample_size):
     crossed = fit(target, rows, method="per-bin", pairs=1, features=[*FEATURES, "left", "right"])
     names = [feature.name for feature in cards_of(crossed)[0].features]
     assert {"left x right", "right x left"} & set(names)
-    chosen = fit(target, select=2, features=[*FEATURES, "w"])
+    chosen = fit(target, ROWS.head(FEWER), select=2, features=[*FEATURES, "w"])
     assert {feature.name for feature in cards_of(chosen)[0].features} < set(FEATURES)
 
 
@@ -223,8 +227,15 @@ def test_a_frequency_is_so_many_rows(target):
 
 
 def test_the_unit_of_an_amount_changes_only_the_intercept():
-    pounds, pence = fit("gamma"), fit("gamma", ROWS.assign(gamma=ROWS.gamma * 1e9))
-    np.testing.assert_allclose(predictor(pence, ROWS) - predictor(pounds, ROWS), np.log(1e9))
+    rows = ROWS.head(2000)
+    pounds, pence = fit("gamma", rows), fit("gamma", rows.assign(gamma=rows.gamma * 1e9))
+    np.testing.assert_allclose(predictor(pence, rows) - predictor(pounds, rows), np.log(1e9))
+
+
+def test_a_refit_on_the_same_rows_finds_the_same_dispersion_with_pairs():
+    rows = ROWS.head(1000)
+    model = rnb_sql.Model(fit("gamma", rows, method="per-bin", pairs=[("a", "b")]))
+    assert model.refit(rows).version == model.version
 
 
 @pytest.mark.parametrize("target", ["overdispersed", "gamma", "kind"])
@@ -258,14 +269,14 @@ def test_overdispersion_buys_no_cuts_in_noise():
     ],
 )
 def test_a_column_that_gives_the_outcome_away_is_left_out(target, leak):
-    rows = ROWS[[*FEATURES, target]].assign(later=leak(ROWS))
+    rows = ROWS[[*FEATURES, target]].assign(later=leak(ROWS)).head(FEWER)
     (left_out,) = fit(target, rows, features=None).training.left_out
     assert left_out.column == "later" and "leak" in left_out.reason
 
 
 def test_a_column_that_gives_the_time_away_is_left_out():
     rows = ROWS[[*FEATURES, "event", "year"]].assign(paid=ROWS.year * 100 + ROWS.years)
-    (left_out,) = fit("event", rows, features=None).training.left_out
+    (left_out,) = fit("event", rows.head(FEWER), features=None).training.left_out
     assert left_out.column == "paid" and "time of the event" in left_out.reason
 
 
@@ -275,6 +286,26 @@ def test_a_time_to_event_needs_no_censored_rows():
     hazards = 1 / (1 + np.exp(-np.add.outer(predictor(card, rows).to_numpy(), card.period_effects)))
     assert hazards[:, 0].mean() == pytest.approx((rows.year == 1).mean(), abs=1e-3)
     assert hazards[:, -1].min() > 0.999
+
+
+def test_a_first_period_without_events_leaves_the_score_as_it_was():
+    rows = ROWS.head(2000)
+    usual = fit("event", rows, plain=True)
+    card = fit("event", pd.concat([rows, rows.head(5).assign(event=False, year=0)]), plain=True)
+    assert card.initial_score == pytest.approx(usual.initial_score, abs=3)
+    assert card.period_effects[1:] == pytest.approx(usual.period_effects, abs=0.02)
+    assert card.period_effects[0] < -6
+
+
+def test_a_tiny_amount_has_the_score_bands_of_a_large_one():
+    rows = ROWS.head(2000)
+    large, tiny = (fit("normal", rows.assign(normal=rows.normal * unit)) for unit in (1, 1e-12))
+    assert tiny.training.scores.shares == pytest.approx(large.training.scores.shares)
+
+
+def test_classes_are_in_the_order_of_the_numbers_in_their_names():
+    rows = ROWS.head(300).replace({"kind": {"x": "group 10", "y": "group 2", "z": "Other"}})
+    assert fit("kind", rows).outcome.classes == ("group 2", "group 10", "Other")
 
 
 def test_measurements_that_tell_classes_apart_are_no_leak():

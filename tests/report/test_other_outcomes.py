@@ -111,7 +111,7 @@ def test_samples_show_training_rows_and_a_missed_level():
     report = model_of("poisson").report(rows, sample={"then": "half = 0", "now": "half = 1"})
     (check,) = (each for each in checks(report.findings) if each.topic == "Calibration")
     assert check.verdict in ("check", "concern") and check.text.startswith("now:")
-    assert f"{later.poisson.sum() / later.years.sum():.4f}" in report.html
+    assert f"{later.poisson.sum() / later.years.sum():.4g}" in report.html
 
 
 def test_the_lorenz_curve_is_that_of_the_rows():

@@ -11,7 +11,8 @@ from matplotlib.image import imread
 import rnb_sql
 from rnb_sql import RnbError
 from rnb_sql.report.charts.canvas import label
-from rnb_sql.report.figures import natural_order, probability_text, weight_lines
+from rnb_sql.report.figures import probability_text, weight_lines
+from rnb_sql.scorecard.text_order import natural_order
 from tests.report.conftest import MARKUP
 from tests.tables import loans
 

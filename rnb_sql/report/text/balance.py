@@ -7,7 +7,6 @@ from rnb_sql.evaluation.explain import Explanation
 from rnb_sql.report.figures import Grid
 from rnb_sql.report.text.model import baseline_text
 from rnb_sql.report.text.results import (
-    amount_text,
     evidence_words,
     interval_lines,
     multiplier_text,
@@ -19,7 +18,7 @@ from rnb_sql.report.text.results import (
 from rnb_sql.report.text.tables import printable, text_table
 from rnb_sql.report.text.words import counted_text
 from rnb_sql.scorecard.card import Scorecard
-from rnb_sql.scorecard.points_text import points_text
+from rnb_sql.scorecard.points_text import amount_text, points_text
 
 _LONGEST_LABEL = 120  # enough for both sides of a pair
 

@@ -6,9 +6,10 @@ from rnb_sql.evaluation.changes import Change, Changes, FeatureChange
 from rnb_sql.evaluation.outcome_changes import NOTABLE_MOVE, OutcomeChanges
 from rnb_sql.evaluation.outcomes.results import OutcomeAgainst
 from rnb_sql.evaluation.results import Against
-from rnb_sql.report.metrics import METRICS, amount_text
+from rnb_sql.report.metrics import METRICS
 from rnb_sql.report.text.outcomes import interval_text
 from rnb_sql.report.text.tables import figure, printable, text_table
+from rnb_sql.scorecard.points_text import amount_text
 
 
 def changes_text(changes: Changes) -> str:

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from rnb_sql.fairness.outcome_results import OutcomeAudit
 from rnb_sql.report.figures import Grid
-from rnb_sql.report.metrics import amount_text
 from rnb_sql.report.text.evaluation import paragraphs
 from rnb_sql.report.text.fairness import FEW_ROWS, score_gaps_paragraphs
 from rnb_sql.report.text.outcomes import groups_grid, interval_text
 from rnb_sql.report.text.tables import figure, text_table
+from rnb_sql.scorecard.points_text import amount_text
 
 
 def outcome_audit_text(audit: OutcomeAudit) -> str:

@@ -10,8 +10,9 @@ from rnb_sql.evaluation.outcomes.results import (
     TimeEvaluation,
 )
 from rnb_sql.report.figures import Grid
-from rnb_sql.report.metrics import METRICS, amount_text, figures_grid
+from rnb_sql.report.metrics import METRICS, figures_grid
 from rnb_sql.report.text.tables import figure, text_table
+from rnb_sql.scorecard.points_text import amount_text
 
 _AMOUNTS = (
     "exposure",

@@ -10,6 +10,7 @@ from rnb_sql.report.figures import probability_text
 from rnb_sql.report.text.model import outcome_text
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.intervals import KINDS_WITH_INTERVALS
+from rnb_sql.scorecard.points_text import amount_text
 from rnb_sql.scorecard.values import level_text
 
 _CLOSE = 0.001  # a probability this near the threshold could look equal to it when rounded
@@ -72,11 +73,6 @@ def multiplier_text(card: Scorecard, points: float) -> str:
     """As in x1.25."""
     multiplier = math.exp(points / card.scale.factor)
     return f"x{multiplier:#.2g}" if multiplier < 0.1 else f"x{multiplier:.2f}"
-
-
-def amount_text(amount: float) -> str:
-    """With four digits, or all those before the point."""
-    return f"{amount:.4g}" if abs(amount) < 1000 else f"{amount:,.0f}"
 
 
 def period_labels(card: Scorecard) -> list[str]:

@@ -9,11 +9,11 @@ from msgspec import Struct
 from rnb_sql.evaluation.formulas import source_binnings
 from rnb_sql.evaluation.recourse.levers import training_percentiles
 from rnb_sql.evaluation.typed_card import Reader, Values, as_typed, form_of
-from rnb_sql.report.figures import natural_order
 from rnb_sql.scorecard.binning import Binning
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.derived import as_raw
 from rnb_sql.scorecard.rules import Condition
+from rnb_sql.scorecard.text_order import natural_order
 from rnb_sql.scorecard.values import day, level_text, number_text
 from rnb_sql.scoring.columns import needed_columns
 
