@@ -151,7 +151,18 @@ def _calibration(
         return "concern", capitalised(failure)
     if isinstance(evaluation, OutcomeEvaluation):
         return outcome_concerns.calibration(card, evaluation)
-    return _rate(evaluation, outcome_concerns.observations_in(card, evaluation))
+    verdict, text = _rate(evaluation, outcome_concerns.observations_in(card, evaluation))
+    if _is_at_base_rate(card, evaluation):
+        return "not measured" if verdict == "fine" else verdict, (
+            "These rows are an enriched sample, and were weighted to the base rate, so they "
+            f"cannot show whether that rate is right. {text}"
+        )
+    return verdict, text
+
+
+def _is_at_base_rate(card: Scorecard, evaluation: Evaluation) -> bool:
+    base_rate, observed = card.spec.base_rate, evaluation.outcome_rate or 0.0
+    return base_rate is not None and evaluation.weighted and math.isclose(observed, base_rate)
 
 
 def _rate(evaluation: Evaluation, observations: float) -> tuple[Verdict, str]:

@@ -63,6 +63,13 @@ def test_chance_on_few_rows_is_no_cause_for_worry(loan_model):
     assert found["Calibration"] != "fine"
 
 
+def test_a_rate_that_the_weights_made_is_not_called_observed(loan_book):
+    model = rnb_sql.fit(loan_book, "bad", features=["income", "late"], base_rate=0.02)
+    found = {each.topic: each for each in checks(model.report(loans(1500, seed=9)).findings)}
+    assert found["Calibration"].verdict == "not measured"
+    assert "weighted to the base rate" in found["Calibration"].text
+
+
 def test_decisions_thresholds_and_the_sides_of_pairs_are_named(read, loan_book):
     spec = {"threshold": 0.3, "decisions": {"above": "<b>Decline", "below": "Approve"}}
     model = rnb_sql.fit(loan_book, "bad", spec=spec, id="id", pairs=[("income", "late")])
