@@ -119,14 +119,19 @@ class _StandardError(logging.Handler):
     On a terminal, the step now running is shown until something else is.
     """
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()  # a report reads its rows several times, with the same notes
+
     def emit(self, record: logging.LogRecord) -> None:
         clear_progress()
         if record.name == messages.progress.name:
             click.echo(f"{record.getMessage()}...", err=True, nl=False)
         elif record.name == messages.queries.name:
             click.echo(f"{record.getMessage()};\n", err=True)
-        else:
-            click.echo(wrapped(record.getMessage()), err=True)
+        elif (note := record.getMessage()) not in self._said:
+            self._said.add(note)
+            click.echo(wrapped(note), err=True)
 
 
 @contextmanager
