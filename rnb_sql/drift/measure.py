@@ -20,6 +20,7 @@ from rnb_sql.errors import RnbError
 from rnb_sql.evaluation.results import frame
 from rnb_sql.messages import progress
 from rnb_sql.scorecard.card import Scorecard
+from rnb_sql.scorecard.points_text import points_decimals
 from rnb_sql.scorecard.segments import SegmentedCard
 from rnb_sql.scorecard.version import model_version
 
@@ -85,6 +86,7 @@ class Drift(PeriodDrift):
     model_version: str
     rows_without_weight: int  # which count as rows of average weight
     rows_with_zero_weight: int  # which are in no figure
+    points_decimals: int = 1  # with which shifts are printed
 
     @property
     def passed(self) -> bool:
@@ -190,6 +192,7 @@ def measure_drift(
         model_version=model_version(card),
         rows_without_weight=counting.rows_without_weight,
         rows_with_zero_weight=counting.rows_with_zero_weight,
+        points_decimals=max(points_decimals(card), 1),
     )
 
 

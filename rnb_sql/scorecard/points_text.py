@@ -8,13 +8,16 @@ _DIGITS = 4  # that are significant in an amount
 
 
 def points_text(card: Scorecard, points: float, sign: str = "+") -> str:
-    """With one decimal, or with none on a card of whole points.
+    """With the decimals that suit the card."""
+    comma = "," if card.outcome.distribution == "normal" else ""
+    return f"{points:{sign}z{comma}.{points_decimals(card)}f}"
 
-    Points in an amount's own unit have the decimals that suit its size.
-    """
+
+def points_decimals(card: Scorecard) -> int:
+    """One, or none on a card of whole points. In an amount's own unit, they suit its size."""
     if card.outcome.distribution == "normal":
-        return f"{points:{sign}z,.{_decimals(card.scale.factor)}f}"
-    return f"{points:{sign}z.{0 if card.scale.whole_points else 1}f}"
+        return _decimals(card.scale.factor)
+    return 0 if card.scale.whole_points else 1
 
 
 def amount_text(amount: float | None, sign: str = "") -> str:

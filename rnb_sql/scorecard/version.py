@@ -4,6 +4,7 @@ It follows what scores a row, and not where or when the model was made.
 """
 
 import hashlib
+import math
 
 import msgspec
 
@@ -12,6 +13,8 @@ from rnb_sql.scorecard.classes import ClassesCard
 from rnb_sql.scorecard.derived import expanded
 from rnb_sql.scorecard.expression import Column, with_columns
 from rnb_sql.scorecard.segments import SegmentedCard, cards_of
+
+_DECIMALS = 7
 
 
 def model_version(card: Scorecard) -> str:
@@ -30,14 +33,17 @@ def scoring_hash(card: Scorecard) -> str:
         return content_hash([levels, card.segmentation.card_of_bin, cards, *chooser])
     if isinstance(card, ClassesCard):
         return content_hash([card.outcome.classes, list(map(scoring_hash, cards_of(card)))])
+    decimals = _DECIMALS
+    if card.outcome.distribution == "normal":  # whose points are in a unit of any size
+        decimals += 2 - round(math.log10(card.scale.factor))
     content: dict[str, object] = {
         "target": card.spec.target,
         "scale": card.scale,
-        "initial_score": _settled(card.initial_score),
+        "initial_score": _settled(card.initial_score, decimals),
         "harm_sign": card.harm_sign,
         "threshold": card.spec.threshold,
         "overrides": card.overrides,
-        "features": [_scoring_part(feature) for feature in card.features],
+        "features": [_scoring_part(feature, decimals) for feature in card.features],
     }
     if card.grades:
         content["grades"] = [(grade.name, grade.max_probability) for grade in card.grades]
@@ -63,12 +69,12 @@ def content_hash(content: object) -> str:
     return hashlib.sha256(msgspec.json.encode(content, order="sorted")).hexdigest()[:12]
 
 
-def _settled(points: float) -> float:
+def _settled(points: float, decimals: int = _DECIMALS) -> float:
     """Without the last digits, which differ when the same rows are added up in another order."""
-    return round(points, 7) + 0.0  # adding 0.0 clears a -0.0
+    return round(points, decimals) + 0.0  # adding 0.0 clears a -0.0
 
 
-def _scoring_part(feature: Feature) -> dict[str, object]:
+def _scoring_part(feature: Feature, decimals: int) -> dict[str, object]:
     # A column's type and unit are left out, since the same values score the same however they are
     # stored.
     part: dict[str, object] = {
@@ -77,12 +83,12 @@ def _scoring_part(feature: Feature) -> dict[str, object]:
             (each.column, each.cuts, each.groups, each.has_missing, each.missing_group)
             for each in feature.binnings
         ],
-        "points": [_settled(level.points) for level in feature.levels],
-        "baseline": _settled(feature.baseline),
+        "points": [_settled(level.points, decimals) for level in feature.levels],
+        "baseline": _settled(feature.baseline, decimals),
         "reason": feature.reason,
     }
     if feature.unseen_points:
-        part["unseen_points"] = _settled(feature.unseen_points)
+        part["unseen_points"] = _settled(feature.unseen_points, decimals)
     if any(each.exact_cuts for each in feature.binnings):
         part["bounds"] = [each.bounds for each in feature.binnings]
     if words := feature.binnings[0].words:

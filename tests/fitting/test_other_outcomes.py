@@ -297,9 +297,13 @@ def test_a_first_period_without_events_leaves_the_score_as_it_was():
     assert card.period_effects[0] < -6
 
 
-def test_a_tiny_amount_has_the_score_bands_of_a_large_one():
+def test_a_tiny_amount_keeps_its_score_bands_its_version_and_its_shifts():
     rows = ROWS.head(2000)
-    large, tiny = (fit("normal", rows.assign(normal=rows.normal * unit)) for unit in (1, 1e-12))
+    large, tiny, twice = (
+        fit("normal", rows.assign(normal=rows.normal * unit)) for unit in (1, 1e-12, 2e-12)
+    )
+    assert rnb_sql.Model(tiny).version != rnb_sql.Model(twice).version
+    assert "+0.0000000003" in str(rnb_sql.Model(tiny).drift(rows[FEATURES].assign(a="v3")))
     assert tiny.training.scores.shares == pytest.approx(large.training.scores.shares)
 
 

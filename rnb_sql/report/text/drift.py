@@ -117,7 +117,7 @@ def moves_grid(drift: Drift) -> Grid:
             move.when or "all rows",
             move.direction,
             figure(move.furthest.psi, ".3f"),
-            figure(move.furthest.points_shift, "+z.1f"),
+            figure(move.furthest.points_shift, f"+z.{drift.points_decimals}f"),
             _level_move(move.furthest),
         )
         for move in moves(drift)
@@ -141,7 +141,7 @@ def shifts_grid(drift: Drift) -> Grid:
             status(shift),
             figure(shift.psi, ".3f"),
             figure(shift.psi_limit, ".3f"),
-            figure(shift.points_shift, "+z.1f"),
+            figure(shift.points_shift, f"+z.{drift.points_decimals}f"),
             *(
                 figure(share, ".1%")
                 for share in (shift.missing, shift.training_missing, shift.unseen)
@@ -162,7 +162,7 @@ def periods_grid(drift: Drift) -> Grid:
             each.status,
             f"{each.rows:,}",
             figure(each.score.psi, ".3f"),
-            figure(each.score.points_shift, "+z.1f"),
+            figure(each.score.points_shift, f"+z.{drift.points_decimals}f"),
             figure(max(shift.psi for shift in each.features), ".3f"),
             ", ".join(shift.feature for shift in each.features if shift.status == "alarm"),
         )
