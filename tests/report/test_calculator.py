@@ -42,7 +42,9 @@ ENTER_ROWS = """rows => rows.map(row => {
 def section_html(card):
     """The calculator alone, which is far quicker to make than a whole report."""
     data = calculator_data(card, None, card.spec.threshold)
-    section = render_html("sections/calculator", card=card, row=None, calculator=data)
+    section = render_html(
+        "sections/calculator", card=card, row=None, threshold=card.spec.threshold, calculator=data
+    )
     script = joined_files(CALCULATOR_SCRIPTS)
     return (
         f'<meta charset="utf-8">{section}<script type="application/json" id="scorecard">'
