@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Unpack
 
 from rnb_sql.arguments import check_share, listed
@@ -19,7 +20,7 @@ from rnb_sql.evaluation.results import Basis, Evaluation
 from rnb_sql.evaluation.scored import Design, Scored, carried, projected, score_rows
 from rnb_sql.fairness import BAND
 from rnb_sql.fairness.gaps import FEW, MEASURES, OUTCOMES, gap, measure_named, reference_code
-from rnb_sql.fairness.gate import judge
+from rnb_sql.fairness.gate import judge, side_worse_off
 from rnb_sql.fairness.population import clean_mark, has_values, population
 from rnb_sql.fairness.proxies import group_columns_read, score_gaps
 from rnb_sql.fairness.results import Audit, AuditedGroup, CleanRecord, Measure
@@ -189,7 +190,10 @@ def _audit(
         for measure in measures
     )
     gate = options.gated(measures)
-    verdict, reasons = judge(cells, groups, reference, gaps, gate, options.band)
+    worse_off = partial(
+        side_worse_off, groups=figures.groups, reference=reference, favourable=favourable
+    )
+    verdict, reasons = judge(cells, groups, reference, gaps, gate, options.band, worse_off)
     audited = tuple(
         AuditedGroup(
             **vars(group),

@@ -1,9 +1,10 @@
 """The audit's one verdict. A check that could not have failed does not pass."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from rnb_sql.errors import listing
 from rnb_sql.evaluation.cells import Cells
+from rnb_sql.evaluation.results import Group
 from rnb_sql.fairness.gaps import selection
 from rnb_sql.fairness.intervals import quotient
 from rnb_sql.fairness.results import Gap, Measure, Verdict
@@ -14,6 +15,19 @@ _RARE = 0.1  # of the band: the least share of the rows on that side
 _MULTIPLE = 2  # one low rate that is surely this many times another is not passed
 
 
+def side_worse_off(gap: Gap, groups: Sequence[Group], reference: str, favourable: bool) -> str:
+    """Which side a gap goes against: its own group, or the reference."""
+    if gap.measure == "four_fifths":  # undefined if the reference never gets a favourable decision
+        return gap.group if gap.value is not None and gap.value < 1 else reference
+    more_selected = gap.value or 0.0
+    if gap.measure == "equalized_odds":  # has no sign, so take that of the wider of its two gaps
+        by_name = {group.group: group for group in groups}
+        own, other = by_name[gap.group], by_name[reference]
+        pairs = ((own.tpr, other.tpr), (own.fpr, other.fpr))
+        more_selected = max(((first or 0.0) - (second or 0.0) for first, second in pairs), key=abs)
+    return reference if (more_selected > 0) == favourable else gap.group
+
+
 def judge(
     cells: Cells,
     groups: Mapping[str, Cells],
@@ -21,6 +35,7 @@ def judge(
     gaps: Sequence[Gap],
     gate: Sequence[Measure],
     band: float,
+    worse_off: Callable[[Gap], str],
 ) -> tuple[Verdict, tuple[str, ...]]:
     """The verdict on the measures in the gate, and the reasons for it."""
     if not gate:
@@ -31,8 +46,8 @@ def judge(
 
     failures = []
     for measure in gate:
-        if names := groups_with(measure, "fail"):
-            failures.append(f"{measure} is outside its band for {listing(names)}.")
+        if failed := [gap for gap in gaps if gap.measure == measure and gap.verdict == "fail"]:
+            failures.append(f"{measure} is outside its band: {_who(failed, reference, worse_off)}.")
     if failures:
         return "fail", tuple(failures)
     if doubts := _too_rare(cells, band) or _hidden_multiples(groups, reference, band):
@@ -43,6 +58,19 @@ def judge(
     if skipped:
         return "pass", (f"Some gaps of {listing(skipped)} rest on too few rows to be judged.",)
     return "pass", ()
+
+
+def _who(failed: Sequence[Gap], reference: str, worse_off: Callable[[Gap], str]) -> str:
+    """A gap is named after its group, though it may be the reference that suffers."""
+    worse = [gap.group for gap in failed if worse_off(gap) != reference]
+    better = [gap.group for gap in failed if worse_off(gap) == reference]
+    clauses = []
+    if worse:
+        verb = "are" if worse[1:] else "is"
+        clauses.append(f"{listing(worse)} {verb} worse off than {reference!r}")
+    if better:
+        clauses.append(f"{reference!r} is worse off than {listing(better)}")
+    return ", and ".join(clauses)
 
 
 def _too_rare(cells: Cells, band: float) -> tuple[str, ...]:

@@ -141,6 +141,8 @@ def test_a_favourable_outcome_turns_the_disadvantage_round(tenants):
         text = str(model.audit(rows, "home", reference=reference))
         assert "to the disadvantage of tenant." in text
         assert not re.search(r"(?m)fail +owner$", text)
+        assert re.search("'tenant' (is|are) worse off than 'owner'", text)
+        assert "'owner' is worse" not in text
 
 
 def test_a_model_that_passes_has_no_cost_and_names_who_was_not_judged(read, loan_model):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from rnb_sql.comparison.results import Comparison
 from rnb_sql.evaluation.results import Group
 from rnb_sql.fairness.gaps import FEW
+from rnb_sql.fairness.gate import side_worse_off
 from rnb_sql.fairness.results import Audit, AuditedGroup, Gap, Mitigation
 from rnb_sql.report.figures import share_text
 from rnb_sql.report.text.wording import MAX_NAMED, in_words
@@ -26,14 +27,7 @@ def tiny_groups(comparison: Comparison) -> set[str]:
 
 def worse_off(audit: Audit, gap: Gap) -> str:
     """Which side a gap goes against: its own group, or the reference."""
-    if gap.measure == "four_fifths":  # undefined if the reference never gets a favourable decision
-        return gap.group if gap.value is not None and gap.value < 1 else audit.reference
-    more_selected = gap.value or 0.0
-    if gap.measure == "equalized_odds":  # has no sign, so take that of the wider of its two gaps
-        group, reference = (_group(audit, name) for name in (gap.group, audit.reference))
-        pairs = ((group.tpr, reference.tpr), (group.fpr, reference.fpr))
-        more_selected = max(((own or 0.0) - (other or 0.0) for own, other in pairs), key=abs)
-    return audit.reference if (more_selected > 0) == audit.favourable else gap.group
+    return side_worse_off(gap, audit.groups, audit.reference, audit.favourable)
 
 
 def disadvantages(audit: Audit) -> dict[str, list[str]]:
