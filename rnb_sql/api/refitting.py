@@ -30,6 +30,7 @@ from rnb_sql.options import option
 from rnb_sql.policy.inheriting import with_policy_of
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.classes import shared_card
+from rnb_sql.scorecard.derived import sources_of
 from rnb_sql.scorecard.segments import SegmentedCard
 
 
@@ -124,15 +125,18 @@ def _with_validation(card: Scorecard, result: Changes, plan: ValidationPlan) -> 
 
 
 def _features_named(card: Scorecard, drop: Sequence[str]) -> list[str]:
-    """The columns to drop, as the model spells them."""
+    """The columns to drop, as the model spells them, and all that are derived from them."""
     names = list(card.binnings())
-    by_folded = {name.casefold(): name for name in names}
+    sources = {name: sources_of(card.derived, name) for name in names}
+    by_folded = {each.casefold(): each for of_name in sources.values() for each in of_name}
     for name in drop:
         if name.casefold() not in by_folded:
             raise RnbError(
                 f"The model has no feature {name!r} to drop. {did_you_mean(name, names)}"
             )
-    dropped = [by_folded[name.casefold()] for name in drop]
+    asked = [by_folded[name.casefold()] for name in drop]
+    derived = [name for name in names if name not in asked and sources[name].intersection(asked)]
+    dropped = [*(name for name in asked if name in names), *derived]
     if set(dropped) == set(names):
         raise RnbError("Dropping those leaves no feature.")
     return dropped

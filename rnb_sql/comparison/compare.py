@@ -38,7 +38,7 @@ MAX_ROWS = 200_000
 _USUAL_PLAN = ValidationPlan(holdout=0.3)
 # What a method cannot be fitted with
 _CLEARED: dict[str, dict[str, object]] = {
-    "naive": {"pairs": 0},
+    "naive": {"pairs": 0, "derive": 0},
     "per-bin": {"plain": False, "non_negative": False},
 }
 

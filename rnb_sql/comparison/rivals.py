@@ -3,7 +3,7 @@
 import time
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,7 @@ from rnb_sql.scorecard.card import Scale, Scorecard
 from rnb_sql.scorecard.spec import ColumnSpec
 from rnb_sql.scorecard.values import NUMERIC, parse_number
 from rnb_sql.scorecard.words import refuse_words
+from rnb_sql.scoring.derived import for_card
 from rnb_sql.sql.dialect import Sql
 
 RIVAL_SCALE = Scale(factor=100.0, offset=0.0, whole_points=False)
@@ -46,7 +47,11 @@ class Fetched:
         refuse_words(card.spec.word_columns, "A scikit-learn method")
         binnings = list(card.binnings().values())
         is_number = [_is_number(binning, card) for binning in binnings]
-        training, test = (_fetch(rows, grouping, binnings) for rows in (split.training, split.test))
+        # The fit may have derived columns of its own.
+        training, test = (
+            _fetch(replace(rows, table=for_card(rows.table, card)), grouping, binnings)
+            for rows in (split.training, split.test)
+        )
         both = pa.concat_tables([training, test], promote_options="permissive")
         inputs = both.columns[-len(binnings) :]
         x = np.column_stack([_as_floats(*column) for column in zip(inputs, binnings, is_number)])

@@ -55,6 +55,7 @@ from rnb_sql.messages import progress
 from rnb_sql.options import option
 from rnb_sql.scorecard import limits
 from rnb_sql.scorecard.card import Feature, Finding, Scorecard, Training
+from rnb_sql.scorecard.derived import raw_columns
 from rnb_sql.scorecard.raw_profile import RawProfile
 from rnb_sql.scorecard.spec import Spec
 from rnb_sql.sql.expressions import chunks
@@ -77,6 +78,7 @@ class Problem:
     sample: Sample
     terms: list[Term]
     decisions: Decisions
+    raw_profiles: tuple[RawProfile, ...]
     candidates: Candidates | None = None  # what the terms were chosen from, if they were
 
 
@@ -150,7 +152,8 @@ def prepare(rows: Labelled, spec: Spec, skipped: int = 0, kept: Sequence[str] = 
         singles = [term for term in terms if not term.is_baseline]
         terms = [*singles, *_pairs(terms, columns, sample, decisions), *baseline]
         sample = with_residual_dispersion(terms, sample, spec)
-    return Problem(rows, sizes, skipped, spec, sample, terms, decisions, candidates)
+    profiles = raw_profiles(rows, sizes, terms)
+    return Problem(rows, sizes, skipped, spec, sample, terms, decisions, profiles, candidates)
 
 
 def prepare_on_bins(
@@ -173,7 +176,8 @@ def prepare_on_bins(
     terms = terms_on_own_bins(card, features, rows, sample, decisions, offsets)
     terms += baseline_terms(rows, sample)
     sample = with_residual_dispersion(terms, sample, spec)
-    return Problem(rows, sizes, skipped, spec, sample, terms, decisions)
+    profiles = raw_profiles(rows, sizes, terms)
+    return Problem(rows, sizes, skipped, spec, sample, terms, decisions, profiles)
 
 
 def estimate(problem: Problem) -> Estimates:
@@ -223,7 +227,9 @@ def assemble(problem: Problem, estimates: Estimates, findings: Sequence[Finding]
     kept, decisions = reviewed(strongest, scale, decisions)
     names = {feature.name for feature in kept}
     columns = [binning.column for feature in kept for binning in feature.binnings]
-    profiles = raw_profiles(problem.rows, problem.totals, columns)
+    # A raw column that is a feature too is checked by its levels.
+    only_raw = raw_columns(problem.rows.table.derived, columns).keys() - set(columns)
+    profiles = tuple(each for each in problem.raw_profiles if each.binning.column in only_raw)
     cards = [
         _card(
             problem,

@@ -1,7 +1,8 @@
 """Profile the raw columns behind a card's derived ones, so that a broken feed of one is noticed."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 from msgspec.structs import replace as with_fields
@@ -12,7 +13,7 @@ from rnb_sql.fitting.binning.tally import summed
 from rnb_sql.fitting.columns import Column as SampledColumn
 from rnb_sql.fitting.sample import Sample
 from rnb_sql.fitting.sampler import Sampler
-from rnb_sql.fitting.terms import percentiles_of
+from rnb_sql.fitting.terms import Term, percentiles_of
 from rnb_sql.scorecard.binning import Binning
 from rnb_sql.scorecard.derived import raw_columns
 from rnb_sql.scorecard.expression import Column, Expression, operation
@@ -24,14 +25,11 @@ from rnb_sql.sql.names import Aliases
 _DECIMALS = 8  # of a share
 
 
-def raw_profiles(
-    rows: Labelled, totals: Totals, columns: Collection[str]
-) -> tuple[RawProfile, ...]:
-    """Of what these columns are derived from, unless it is one of them. It draws a sample."""
-    table = rows.table
-    raw = [
-        each for name, each in raw_columns(table.derived, columns).items() if name not in columns
-    ]
+def raw_profiles(rows: Labelled, totals: Totals, terms: Sequence[Term]) -> tuple[RawProfile, ...]:
+    """Of the columns that any of these terms is derived from. If there are any, it draws a sample."""
+    table, columns = rows.table, [binning.column for term in terms for binning in term.binnings]
+    # Rows with inferred outcomes carry only the derived columns themselves.
+    raw = [each for name, each in raw_columns(table.derived, columns).items() if table.find(name)]
     if not raw:
         return ()
     # Each is sampled as an expression reads it, however this table holds it.

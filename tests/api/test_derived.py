@@ -183,6 +183,16 @@ def test_it_is_measured_and_refitted_as_its_twin(model, twin, raw):
         pd.testing.assert_frame_equal(found, wanted, rtol=1e-9)
 
 
+@pytest.mark.parametrize(
+    ("column", "gone"), [("loan", {"loan", "ratio"}), ("applied", {"days_open", "at_night"})]
+)
+def test_dropping_a_column_drops_what_is_derived_from_it(model, raw, column, gone):
+    without = raw.drop(columns=column)
+    refitted = model.refit(without, drop=column)
+    assert set(FEATURES) - set(refitted.card.binnings()) == gone
+    assert len(refitted.score(without)) == len(raw)
+
+
 def test_an_incumbent_keeps_its_own_meaning_of_a_name(model, raw):
     derived = {"ratio": "spare / loan"}
     other = rnb_sql.fit(raw, "bad", derived=derived, features=["ratio", "value"], id="id")

@@ -78,6 +78,20 @@ def test_a_refit_and_the_written_spec_carry_what_was_found(model, rnb, tmp_path)
     assert found(again) == found(model.refit(ROWS.head(4000), new_bins=True)) == found(model)
 
 
+def test_other_kinds_of_fit_keep_what_was_found():
+    rows = ROWS.assign(sex=np.arange(len(ROWS)) % 2, declined=np.arange(len(ROWS)) % 9 == 0)
+    options = {"protected": ["sex"], "threshold": 0.3}
+    fitted = rnb_sql.fit(rows, "bad", **options)
+    assert found(fitted) and fitted.card.training.raw_profiles
+    for other in (
+        fitted.mitigate(rows, "sex", balance=True),
+        rnb_sql.fit(rows, "bad", rejects="declined", **options),
+    ):
+        assert found(other) and other.card.training.raw_profiles
+    compared = rnb_sql.compare(rows, "bad", methods=["naive", "logistic"], **options)
+    assert not compared.failures
+
+
 def test_segments_share_what_all_rows_found():
     rows = ROWS.assign(region=np.arange(len(ROWS)) % 2 == 0)
     segmented = rnb_sql.fit(rows, "bad", segment="region", exclude=DATES, derive=1)

@@ -172,6 +172,6 @@ def test_p_values_do_not_depend_on_how_they_are_batched(monkeypatch):
     frame, options = tables.wide(900, 12)
     at_once = rnb_sql.fit(frame, **options).features.p_value
     monkeypatch.setattr(significance, "_MODELS_AT_ONCE", 5)
-    monkeypatch.setattr(significance, "_DESIGN_CELLS", 1_000)
+    monkeypatch.setattr(significance, "DESIGN_CELLS", 1_000)
     assert at_once.between(1e-9, 0.99).sum() > 5
     np.testing.assert_allclose(rnb_sql.fit(frame, **options).features.p_value, at_once, rtol=1e-5)
