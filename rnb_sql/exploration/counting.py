@@ -13,7 +13,7 @@ from rnb_sql.engines.engine import Row
 from rnb_sql.exploration.results import Bin
 from rnb_sql.fitting.binning.tally import Floats
 from rnb_sql.fitting.counts import Packing
-from rnb_sql.fitting.fit import Problem
+from rnb_sql.fitting.problem import Problem
 from rnb_sql.fitting.sample import changed
 from rnb_sql.fitting.terms import Term
 from rnb_sql.scorecard.binning import Binning

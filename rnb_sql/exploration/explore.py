@@ -11,8 +11,10 @@ from rnb_sql.exploration.results import ColumnFigures, Exploration, PeriodSize, 
 from rnb_sql.exploration.stability import comparisons_of, followed_subjects, stability_of
 from rnb_sql.exploration.strength import Strength, strengths
 from rnb_sql.exploration.subjects import Subject, Survey
+from rnb_sql.fitting.assembling import assemble
 from rnb_sql.fitting.binning.tally import Floats
-from rnb_sql.fitting.fit import Estimates, Problem, assemble, check_counts, solve
+from rnb_sql.fitting.fit import check_counts, solve
+from rnb_sql.fitting.problem import Estimates, Problem
 from rnb_sql.fitting.risks import estimate_risks
 from rnb_sql.fitting.threads import blas_threads_for
 from rnb_sql.fitting.weights import naive_weights

@@ -14,7 +14,8 @@ from rnb_sql.exploration.stability import comparisons_of, followed_subjects
 from rnb_sql.exploration.subjects import Subject, Survey
 from rnb_sql.exploration.sums import Sums, sum_bins
 from rnb_sql.exploration.variation import Variation
-from rnb_sql.fitting.fit import Problem, solve
+from rnb_sql.fitting.fit import solve
+from rnb_sql.fitting.problem import Problem
 from rnb_sql.fitting.screening.text_numbers import StrayText
 from rnb_sql.messages import progress
 from rnb_sql.scorecard.binning import Binning

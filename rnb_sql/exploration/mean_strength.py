@@ -9,8 +9,8 @@ from rnb_sql.exploration.subjects import Subject
 from rnb_sql.exploration.sums import Sums
 from rnb_sql.exploration.variation import Variation
 from rnb_sql.fitting.binning.tally import Floats
-from rnb_sql.fitting.fit import Problem
 from rnb_sql.fitting.loading import special
+from rnb_sql.fitting.problem import Problem
 from rnb_sql.fitting.review import suspicion
 from rnb_sql.fitting.risks import estimate_risks
 from rnb_sql.fitting.screening.strength import SUSPECT_SHARE, explained_share

@@ -13,8 +13,8 @@ from msgspec.structs import replace
 
 from rnb_sql.exploration.subjects import Subject
 from rnb_sql.fitting.binning.tally import Floats, Ints
-from rnb_sql.fitting.fit import Problem
 from rnb_sql.fitting.loading import special
+from rnb_sql.fitting.problem import Problem
 from rnb_sql.fitting.review import auc_of, suspicion
 from rnb_sql.fitting.risks import Risks, estimate_risks
 from rnb_sql.fitting.sample import Sample

@@ -18,8 +18,9 @@ from rnb_sql.fitting.binning.tally import summed
 from rnb_sql.fitting.candidates import Candidates
 from rnb_sql.fitting.columns import Column
 from rnb_sql.fitting.decisions import Decisions
-from rnb_sql.fitting.fit import Problem, prepare
+from rnb_sql.fitting.fit import prepare
 from rnb_sql.fitting.patterns import in_table_terms
+from rnb_sql.fitting.problem import Problem
 from rnb_sql.fitting.risk_sets import column_in
 from rnb_sql.fitting.sample_size import effective_size
 from rnb_sql.fitting.screening.redundancy import scattered

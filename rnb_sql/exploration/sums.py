@@ -9,7 +9,7 @@ from rnb_sql.drift.periods import Period
 from rnb_sql.exploration.counting import sums_by_period
 from rnb_sql.exploration.results import MeanBin
 from rnb_sql.fitting.binning.tally import Floats
-from rnb_sql.fitting.fit import Problem
+from rnb_sql.fitting.problem import Problem
 from rnb_sql.fitting.sample import changed
 from rnb_sql.scorecard.binning import Binning
 

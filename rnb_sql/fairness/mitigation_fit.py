@@ -20,8 +20,10 @@ from rnb_sql.fairness.remembered import terms_of
 from rnb_sql.fairness.resampling import Undersampled, reweighed, undersampled
 from rnb_sql.fairness.restating import PopulationCounts, Restatement
 from rnb_sql.fairness.results import FrontierPoint
-from rnb_sql.fitting.fit import Problem, assemble, estimate, solve, suspect_features
+from rnb_sql.fitting.assembling import assemble
+from rnb_sql.fitting.fit import estimate, solve, suspect_features
 from rnb_sql.fitting.intercept import at_base_rate
+from rnb_sql.fitting.problem import Problem
 from rnb_sql.fitting.refit import prepare_again
 from rnb_sql.fitting.sparse_levels import with_sparse_levels_filled
 from rnb_sql.fitting.weights import Weights

@@ -9,8 +9,10 @@ from dataclasses import dataclass, replace
 
 from msgspec.structs import replace as with_fields
 
-from rnb_sql.fitting.fit import Estimates, Problem, assemble, suspect_features
+from rnb_sql.fitting.assembling import assemble
+from rnb_sql.fitting.fit import suspect_features
 from rnb_sql.fitting.population import PopulationCounts as PopulationCounts
+from rnb_sql.fitting.problem import Estimates, Problem
 from rnb_sql.fitting.weights import Weights
 from rnb_sql.scorecard.card import Scorecard
 

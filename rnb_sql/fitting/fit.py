@@ -4,19 +4,17 @@ A refit and a mitigation prepare their own problems, and take the same steps fro
 """
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
-from msgspec.structs import replace as with_fields
 
 from rnb_sql.data.outcome import Labelled, Totals, label, totals
 from rnb_sql.engines.table import Table
 from rnb_sql.errors import RnbError, listing
 from rnb_sql.fitting.amounts import in_own_units
-from rnb_sql.fitting.assembly import Assembly, score_bands
+from rnb_sql.fitting.assembling import assemble
 from rnb_sql.fitting.binning.tally import Floats
 from rnb_sql.fitting.candidates import Candidates, candidate_names, dates_to_try, in_table_terms
-from rnb_sql.fitting.class_mix import with_predicted_shares
 from rnb_sql.fitting.columns import Column
 from rnb_sql.fitting.decisions import Decisions
 from rnb_sql.fitting.discovery.searches import Start, from_dates, from_numbers
@@ -24,14 +22,12 @@ from rnb_sql.fitting.family import BINOMIAL
 from rnb_sql.fitting.own_bins import terms_on_own_bins
 from rnb_sql.fitting.pairs import find_pairs, named_pairs
 from rnb_sql.fitting.passes import passes_over
+from rnb_sql.fitting.problem import Estimates, Problem
 from rnb_sql.fitting.raw_profiles import raw_profiles
-from rnb_sql.fitting.review import largest_effect, reviewed, suspects
+from rnb_sql.fitting.review import suspects
 from rnb_sql.fitting.risk_sets import baseline_terms, column_in, in_risk_sets
-from rnb_sql.fitting.risks import Risks
 from rnb_sql.fitting.sample import Sample, changed
-from rnb_sql.fitting.sample_size import effective_size
 from rnb_sql.fitting.sampler import Sampler
-from rnb_sql.fitting.score_range import on_its_range
 from rnb_sql.fitting.screening.text_numbers import StrayText
 from rnb_sql.fitting.selection import selected
 from rnb_sql.fitting.significance import p_values
@@ -39,7 +35,6 @@ from rnb_sql.fitting.terms import Term, binned_term
 from rnb_sql.fitting.threads import blas_threads_for
 from rnb_sql.fitting.uncertainty.variances import with_uncertainty
 from rnb_sql.fitting.weights import (
-    Weights,
     first_guess,
     naive_weights,
     risks_of,
@@ -54,43 +49,13 @@ from rnb_sql.fitting.words.scores import lists_as_text, with_word_scores
 from rnb_sql.messages import progress
 from rnb_sql.options import option
 from rnb_sql.scorecard import limits
-from rnb_sql.scorecard.card import Feature, Finding, Scorecard, Training
-from rnb_sql.scorecard.derived import raw_columns
-from rnb_sql.scorecard.raw_profile import RawProfile
+from rnb_sql.scorecard.card import Feature, Finding, Scorecard
 from rnb_sql.scorecard.spec import Spec
-from rnb_sql.sql.expressions import chunks
-from rnb_sql.version import __version__
 
 # Under per-bin, how many even cells a number is cut into
 _MIN_SMOOTH_CELLS, _MAX_SMOOTH_CELLS = 4, 24
 _MAX_SMOOTH_CELLS_OF_OTHERS = 40  # a row says more of an amount or a class than of a yes or no
 _SMOOTH_LEVELS = 2_500  # over all columns, to keep the fit quick
-
-
-@dataclass
-class Problem:
-    """What is settled before the weights are fitted."""
-
-    rows: Labelled
-    totals: Totals
-    skipped: int
-    spec: Spec
-    sample: Sample
-    terms: list[Term]
-    decisions: Decisions
-    raw_profiles: tuple[RawProfile, ...]
-    candidates: Candidates | None = None  # what the terms were chosen from, if they were
-
-
-@dataclass(frozen=True)
-class Estimates:
-    """What the rows say about a problem's terms."""
-
-    risks: Sequence[Risks]  # with classes, those of every term for each class in turn
-    weights: Weights
-    p_values: Sequence[float | None]
-    row_counts: Sequence[Floats] | None = None  # as in `Counted.rows`
-    dispersion: float | None = None  # of a count or an amount, in its own units
 
 
 def fit(table: Table, spec: Spec) -> Scorecard:
@@ -211,98 +176,6 @@ def suspect_features(problem: Problem, estimates: Estimates) -> list[Finding]:
         return suspects(
             problem.terms, estimates.risks, estimates.weights, problem.sample, problem.spec
         )
-
-
-def assemble(problem: Problem, estimates: Estimates, findings: Sequence[Finding] = ()) -> Scorecard:
-    """The scorecard, without the features that got no points.
-
-    It lists these findings before the problem's.
-    """
-    assemblies = _assemblies(problem, estimates)
-    scale = assemblies[0].scale
-    by_card = [assembly.features(estimates.p_values) for assembly in assemblies]
-    # A feature stays if it gives points to any class.
-    strongest = [max(each, key=lambda one: largest_effect(one, scale)) for each in zip(*by_card)]
-    decisions = replace(problem.decisions, findings=[*findings, *problem.decisions.findings])
-    kept, decisions = reviewed(strongest, scale, decisions)
-    names = {feature.name for feature in kept}
-    columns = [binning.column for feature in kept for binning in feature.binnings]
-    # A raw column that is a feature too is checked by its levels.
-    only_raw = raw_columns(problem.rows.table.derived, columns).keys() - set(columns)
-    profiles = tuple(each for each in problem.raw_profiles if each.binning.column in only_raw)
-    cards = [
-        _card(
-            problem,
-            estimates,
-            assembly,
-            tuple(each for each in features if each.name in names),
-            decisions,
-            profiles,
-        )
-        for assembly, features in zip(assemblies, by_card)
-    ]
-    if problem.rows.outcome.classes:
-        return with_predicted_shares(cards, problem.terms, problem.sample)
-    return on_its_range(cards[0], problem.terms, problem.sample)
-
-
-def _assemblies(problem: Problem, estimates: Estimates) -> list[Assembly]:
-    """One for each class, or the only one."""
-    terms, weights, classes = problem.terms, estimates.weights, len(problem.rows.outcome.classes)
-    whole = Assembly(
-        terms, estimates.risks, weights, problem.sample, problem.spec, estimates.row_counts
-    )
-    return [
-        replace(whole, risks=risks, weights=weights.of_class(place, classes), place=place)
-        for place, risks in enumerate(chunks(estimates.risks, len(terms)))
-        if classes
-    ] or [whole]
-
-
-def _card(
-    problem: Problem,
-    estimates: Estimates,
-    assembly: Assembly,
-    features: tuple[Feature, ...],
-    decisions: Decisions,
-    profiles: tuple[RawProfile, ...],
-) -> Scorecard:
-    spec, rows, sample, scale = problem.spec, problem.rows, problem.sample, assembly.scale
-    negatives, positives = assembly.rows(0).sum(axis=0).tolist()
-    totals = assembly.totals(0)
-    total, exposure = (None, None) if totals is None else totals.sum(axis=0).tolist()
-    training = Training(
-        source=rows.table.name,
-        where=rows.table.filter_text,
-        rows=sum(problem.totals.repeated_rows),
-        skipped_rows=problem.skipped,
-        positives=positives,
-        negatives=negatives,
-        scores=score_bands(scale.score(assembly.intercept), features, problem.terms, sample),
-        left_out=tuple(decisions.left_out),
-        package_version=__version__,
-        observations=effective_size(problem.totals),
-        id_observations=sample.id_observations,
-        repeated_key=None if rows.id == spec.id else rows.id,
-        findings=tuple(decisions.findings),
-        sample_rate=rows.sample_rate,
-        total=total,
-        exposure=exposure,
-        dispersion=estimates.dispersion,
-        raw_profiles=profiles,
-    )
-    outcome = rows.outcome
-    if outcome.classes:
-        outcome = with_fields(outcome, positive=(outcome.classes[assembly.place],))
-    return Scorecard(
-        spec,
-        outcome,
-        scale,
-        assembly.intercept,
-        features,
-        training,
-        period_effects=assembly.period_effects,
-    )
 
 
 def class_totals(rows: Labelled, spec: Spec) -> Totals:

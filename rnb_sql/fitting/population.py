@@ -9,8 +9,8 @@ import numpy as np
 from rnb_sql.data.outcome import Labelled, Totals, totals
 from rnb_sql.fitting.binning.tally import Floats, Ints
 from rnb_sql.fitting.counts import Packing
-from rnb_sql.fitting.fit import Problem
 from rnb_sql.fitting.passes import passes_over
+from rnb_sql.fitting.problem import Problem
 from rnb_sql.fitting.sample import Sample
 from rnb_sql.fitting.sample_size import id_correlation
 from rnb_sql.fitting.sampler import Sampler

@@ -1,8 +1,7 @@
 """Profile the raw columns behind a card's derived ones, so that a broken feed of one is noticed."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 from msgspec.structs import replace as with_fields
@@ -26,7 +25,8 @@ _DECIMALS = 8  # of a share
 
 
 def raw_profiles(rows: Labelled, totals: Totals, terms: Sequence[Term]) -> tuple[RawProfile, ...]:
-    """Of the columns that any of these terms is derived from. If there are any, it draws a sample."""
+    """Of the columns that any of these terms is derived from. If there are any, it draws a sample.
+    """
     table, columns = rows.table, [binning.column for term in terms for binning in term.binnings]
     # Rows with inferred outcomes carry only the derived columns themselves.
     raw = [each for name, each in raw_columns(table.derived, columns).items() if table.find(name)]

@@ -19,7 +19,8 @@ from rnb_sql.evaluation.outcomes.results import AnyEvaluation, OutcomeEvaluation
 from rnb_sql.evaluation.results import Evaluation
 from rnb_sql.evaluation.scored import USUAL_THRESHOLD, pooled, score_rows, stacked
 from rnb_sql.fitting.candidates import in_table_terms
-from rnb_sql.fitting.fit import Problem, prepare, solve
+from rnb_sql.fitting.fit import prepare, solve
+from rnb_sql.fitting.problem import Problem
 from rnb_sql.fitting.reject_inference import with_inferred_outcomes
 from rnb_sql.messages import notes
 from rnb_sql.scorecard.card import Scorecard

@@ -12,7 +12,7 @@ from rnb_sql.exploration.sums import Sums, sum_bins
 from rnb_sql.exploration.variation import Variation
 from rnb_sql.exploration.workbench.grids import Grid, grid_of
 from rnb_sql.exploration.workbench.periods import joined_periods, without_small_cells
-from rnb_sql.fitting.fit import Problem
+from rnb_sql.fitting.problem import Problem
 from rnb_sql.messages import progress
 from rnb_sql.scorecard.card import LeftOutKind
 from rnb_sql.scorecard.spec import MIN_PEOPLE

@@ -11,7 +11,7 @@ from rnb_sql.fitting.binning.choosing import as_cuts, category_binning
 from rnb_sql.fitting.binning.cuts import round_starts
 from rnb_sql.fitting.binning.tally import Ints, summed
 from rnb_sql.fitting.columns import Column
-from rnb_sql.fitting.fit import Problem
+from rnb_sql.fitting.problem import Problem
 from rnb_sql.fitting.sample import Sample
 from rnb_sql.fitting.terms import choice_for
 from rnb_sql.scorecard.binning import MISSING_LABEL, Binning

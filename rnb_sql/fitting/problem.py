@@ -1,0 +1,43 @@
+"""What passes between the steps of a fit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rnb_sql.data.outcome import Labelled, Totals
+from rnb_sql.fitting.binning.tally import Floats
+from rnb_sql.fitting.candidates import Candidates
+from rnb_sql.fitting.decisions import Decisions
+from rnb_sql.fitting.risks import Risks
+from rnb_sql.fitting.sample import Sample
+from rnb_sql.fitting.terms import Term
+from rnb_sql.fitting.weights import (
+    Weights,
+)
+from rnb_sql.scorecard.raw_profile import RawProfile
+from rnb_sql.scorecard.spec import Spec
+
+
+@dataclass
+class Problem:
+    """What is settled before the weights are fitted."""
+
+    rows: Labelled
+    totals: Totals
+    skipped: int
+    spec: Spec
+    sample: Sample
+    terms: list[Term]
+    decisions: Decisions
+    raw_profiles: tuple[RawProfile, ...]
+    candidates: Candidates | None = None  # what the terms were chosen from, if they were
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """What the rows say about a problem's terms."""
+
+    risks: Sequence[Risks]  # with classes, those of every term for each class in turn
+    weights: Weights
+    p_values: Sequence[float | None]
+    row_counts: Sequence[Floats] | None = None  # as in `Counted.rows`
+    dispersion: float | None = None  # of a count or an amount, in its own units
