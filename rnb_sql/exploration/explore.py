@@ -11,8 +11,8 @@ from rnb_sql.exploration.results import ColumnFigures, Exploration, PeriodSize, 
 from rnb_sql.exploration.stability import comparisons_of, followed_subjects, stability_of
 from rnb_sql.exploration.strength import Strength, strengths
 from rnb_sql.exploration.subjects import Subject, Survey
-from rnb_sql.fitting.assembling import assemble
 from rnb_sql.fitting.binning.tally import Floats
+from rnb_sql.fitting.card_making import assemble
 from rnb_sql.fitting.fit import check_counts, solve
 from rnb_sql.fitting.problem import Estimates, Problem
 from rnb_sql.fitting.risks import estimate_risks

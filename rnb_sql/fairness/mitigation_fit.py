@@ -20,7 +20,7 @@ from rnb_sql.fairness.remembered import terms_of
 from rnb_sql.fairness.resampling import Undersampled, reweighed, undersampled
 from rnb_sql.fairness.restating import PopulationCounts, Restatement
 from rnb_sql.fairness.results import FrontierPoint
-from rnb_sql.fitting.assembling import assemble
+from rnb_sql.fitting.card_making import assemble
 from rnb_sql.fitting.fit import estimate, solve, suspect_features
 from rnb_sql.fitting.intercept import at_base_rate
 from rnb_sql.fitting.problem import Problem

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from msgspec.structs import replace as with_fields
 
-from rnb_sql.fitting.assembling import assemble
+from rnb_sql.fitting.card_making import assemble
 from rnb_sql.fitting.fit import suspect_features
 from rnb_sql.fitting.population import PopulationCounts as PopulationCounts
 from rnb_sql.fitting.problem import Estimates, Problem

@@ -12,9 +12,9 @@ from rnb_sql.data.outcome import Labelled, Totals, label, totals
 from rnb_sql.engines.table import Table
 from rnb_sql.errors import RnbError, listing
 from rnb_sql.fitting.amounts import in_own_units
-from rnb_sql.fitting.assembling import assemble
 from rnb_sql.fitting.binning.tally import Floats
 from rnb_sql.fitting.candidates import Candidates, candidate_names, dates_to_try, in_table_terms
+from rnb_sql.fitting.card_making import assemble
 from rnb_sql.fitting.columns import Column
 from rnb_sql.fitting.decisions import Decisions
 from rnb_sql.fitting.discovery.searches import Start, from_dates, from_numbers

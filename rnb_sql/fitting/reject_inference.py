@@ -14,8 +14,8 @@ from rnb_sql.data.drawing import kept
 from rnb_sql.data.outcome import Labelled, totals
 from rnb_sql.data.rejects import Rejects
 from rnb_sql.errors import RnbError
-from rnb_sql.fitting.assembling import assemble
 from rnb_sql.fitting.augmenting import augmented
+from rnb_sql.fitting.card_making import assemble
 from rnb_sql.fitting.fit import estimate
 from rnb_sql.fitting.refit import prepare_again
 from rnb_sql.fitting.sparse_levels import with_sparse_levels_filled
