@@ -25,8 +25,7 @@ _DECIMALS = 8  # of a share
 
 
 def raw_profiles(rows: Labelled, totals: Totals, terms: Sequence[Term]) -> tuple[RawProfile, ...]:
-    """Of the columns that any of these terms is derived from. If there are any, it draws a sample.
-    """
+    """Of the columns that these terms are derived from. If there are any, it draws a sample."""
     table, columns = rows.table, [binning.column for term in terms for binning in term.binnings]
     # Rows with inferred outcomes carry only the derived columns themselves.
     raw = [each for name, each in raw_columns(table.derived, columns).items() if table.find(name)]
