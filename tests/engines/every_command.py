@@ -61,7 +61,7 @@ def fit_past_the_sample(key, source):
     sizes = {"MAX_ROWS": 600, "_MIN_ROWS": 600}
     options = {**OPTIONS, "id": key, "weight": "w", "features": ["age", "district"]}
     options["columns"] = {"age": {"cuts": [35, 50]}}
-    with mock.patch.multiple("rnb_sql.fitting.sample", **sizes):
+    with mock.patch.multiple("rnb_sql.fitting.sampler", **sizes):
         model, reference = (rnb_sql.fit(**options, **each) for each in (source, {"data": ROWS}))
     counted = ["positives", "negatives"]
     np.testing.assert_allclose(model.levels[counted], reference.levels[counted])

@@ -63,7 +63,7 @@ def fit(target, rows=ROWS, **options):
     kind = {"poisson": "count", "kind": "classes", "event": "time"}.get(target, "amount")
     options.setdefault("features", FEATURES)
     time = "year" if kind == "time" else None
-    if options["features"]:  # reading the other columns would only take time
+    if options["features"] and "db" not in options:  # other columns would only take time
         roles = (target, time, *map(options.get, ("exposure", "weight", "frequency")))
         rows = rows[[*options["features"], *filter(None, roles)]]
     return rnb_sql.fit(rows, target, outcome=kind, time=time, **options).card
