@@ -201,7 +201,7 @@ def _other_kinds(texts: list[str], mentions_above: bool = True) -> str:
     are_numbers = None not in numbers
     kinds = ["classes"] if len(texts) <= limits.CLASSES else []
     if are_numbers:
-        are_counts = all(number is not None and number >= 0 == number % 1 for number in numbers)
+        are_counts = all(each is not None and each >= 0 and each % 1 == 0 for each in numbers)
         kinds += ["count", "amount"] if are_counts else ["amount"]
     if not kinds:
         return ""

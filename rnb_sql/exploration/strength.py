@@ -135,5 +135,4 @@ def _test(term: Term, risks: Risks, sample: Sample) -> CellTest:
     cautious = CellTest(freedom, pearson, float(special.chdtrc(freedom, pearson)))
     if cautious.p_value < BEYOND_DOUBT or not len(term.cells):
         return cautious
-    rate = np.full(len(sample.y), np.average(sample.y, weights=sample.observations))
-    return cell_test(term.cells, rate, sample)
+    return cell_test(term.cells, sample.overall_mean, sample)

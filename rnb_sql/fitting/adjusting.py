@@ -18,7 +18,7 @@ from rnb_sql.fitting.terms import Term
 from rnb_sql.scorecard.spec import Spec
 
 # The prior is centred on this share of the first model's effects, which have seen the same noise.
-_BELIEVED = 0.7
+_PRIOR_CENTRE = 0.7
 _PRIOR_VARIANCES = np.geomspace(1e-7, 10, 50)
 _LARGEST_STEP = 2.0
 
@@ -54,10 +54,12 @@ def adjusted_sums(
 
 def _step(effect: Floats, gradient: Floats, information: Floats) -> Floats:
     """A Newton step on each bin's effect, under a normal prior whose variance the bins choose."""
-    from_centre, is_filled = (1 - _BELIEVED) * effect, information > 1e-9
+    from_centre = (1 - _PRIOR_CENTRE) * effect
+    is_filled = information > 1e-9
+    # Each bin's own estimate lies this far from the centre, with a sampling variance of `noise`.
     noise = 1 / information[is_filled]
     distances = from_centre[is_filled] + gradient[is_filled] * noise
     spreads = _PRIOR_VARIANCES[:, None] + noise
-    misfit = (np.log(spreads) + distances**2 / spreads).sum(axis=1)
-    variance = _PRIOR_VARIANCES[np.round(misfit, 6).argmin()]
+    deviances = (np.log(spreads) + distances**2 / spreads).sum(axis=1)
+    variance = _PRIOR_VARIANCES[np.round(deviances, 6).argmin()]
     return np.asarray((gradient - from_centre / variance) / (information + 1 / variance))

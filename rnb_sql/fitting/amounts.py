@@ -15,6 +15,8 @@ from rnb_sql.scorecard.card import VARIANCE_POWER
 
 # Of the dispersion about the overall mean, for an outcome that is fitted exactly
 _LEAST_SHARE = 1e-6
+# Most rows of these may be 0, so their samples favour the rest.
+DISTRIBUTIONS_WITH_ZEROS = ("poisson", "tweedie")
 
 
 def of_amounts(sample: Sample, amounts: Floats, exposures: Floats | None, rows: Labelled) -> Sample:
@@ -33,7 +35,7 @@ def of_amounts(sample: Sample, amounts: Floats, exposures: Floats | None, rows: 
 
     # Only log odds can be fitted on strata of different densities. Here a row of the thinner
     # stratum stands for those that were not drawn, as if it had their exposure too.
-    has_zeros = rows.outcome.distribution in ("poisson", "tweedie")
+    has_zeros = rows.outcome.distribution in DISTRIBUTIONS_WITH_ZEROS
     expansion = sample.expansion[1 if has_zeros else np.bincount(sample.strata).argmax()]
     row_exposures = exposures / units.exposure
     exposures = row_exposures * sample.expansion[sample.strata] / expansion

@@ -58,11 +58,12 @@ def _assemblies(problem: Problem, estimates: Estimates) -> list[Assembly]:
     whole = Assembly(
         terms, estimates.risks, weights, problem.sample, problem.spec, estimates.row_counts
     )
+    if not classes:
+        return [whole]
     return [
         replace(whole, risks=risks, weights=weights.of_class(place, classes), place=place)
         for place, risks in enumerate(chunks(estimates.risks, len(terms)))
-        if classes
-    ] or [whole]
+    ]
 
 
 def _card(

@@ -12,11 +12,11 @@ from rnb_sql.sql.dialect import Sql, fill
 def amounts_to_sum(rows: Labelled) -> list[Sql]:
     """Expressions over the outcome `y`, and `e`, which is the exposure or the periods at risk."""
     if classes := rows.outcome.classes:
-        return [is_class(place) for place in range(1, len(classes))]
+        return [_is_class(place) for place in range(1, len(classes))]
     return [Sql("y"), *([Sql("e")] if rows.exposure or rows.periods_at_risk else [])]
 
 
-def is_class(place: int) -> Sql:
+def _is_class(place: int) -> Sql:
     """1 for a row of the class at this place, and otherwise 0."""
     return fill("CASE WHEN y = {} THEN 1 ELSE 0 END", place)
 

@@ -167,14 +167,12 @@ class Passes:
         if self.moves is not None:
             with self._over_moves() as moves:
                 cells = [*cells, *cells_of(moves)]
-        names, widths = (
-            ["rows", *wanted],
-            {
-                "outcomes": len(outcomes),
-                "residuals": self.family.freedom,
-                "information": self.family.predictors,
-            },
-        )
+        names = ["rows", *wanted]
+        widths = {  # how many columns a sum has, where that may be more than one
+            "outcomes": len(outcomes),
+            "residuals": self.family.freedom,
+            "information": self.family.predictors,
+        }
         ends = np.cumsum([widths.get(name, 1) for name in names])
         by_term = [np.split(sums.T, ends[:-1]) for sums in self.packing.by_bin(cells)]
         return {name: [parts[place] for parts in by_term] for place, name in enumerate(names)}

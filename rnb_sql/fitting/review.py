@@ -45,8 +45,7 @@ def reviewed(
     )
     with_points = [each for each in features if largest_effect(each, scale) >= NO_POINTS]
     if not with_points:
-        is_number = decisions.spec.outcome in ("count", "amount")
-        same = "rate" if decisions.spec.exposure else "prediction" if is_number else "probability"
+        same = _what_is_predicted(decisions.spec)
         text = f"No column gives any points, so every row gets the same {same}"
         decisions.note("", text, "no_points")
     in_use = {binning.column for each in with_points or features for binning in each.binnings}
@@ -70,6 +69,12 @@ def reviewed(
     return tuple(kept), decisions
 
 
+def _what_is_predicted(spec: Spec) -> str:
+    if spec.exposure:
+        return "rate"
+    return "prediction" if spec.outcome in ("count", "amount") else "probability"
+
+
 def suspects(
     terms: Sequence[Term], risks: Sequence[Risks], weights: Weights, sample: Sample, spec: Spec
 ) -> list[Finding]:
@@ -78,12 +83,12 @@ def suspects(
     if sample.family is not BINOMIAL:
         return _strong_alone(terms, sample)
     of_time = _strong_alone(terms, sample) if sample.risk_sets else []
+    marked = {finding.column for finding in of_time}
     doubts = [
         (doubt, term.name)
         for term, term_risks in zip(terms, risks)
-        if (doubt := suspicion(term, term_risks, sample))
+        if term.name not in marked and (doubt := suspicion(term, term_risks, sample))
     ]
-    doubts = [each for each in doubts if each[1] not in {found.column for found in of_time}]
     if not doubts:
         return of_time
     with_it = _model_auc(terms, weights, sample)

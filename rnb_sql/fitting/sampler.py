@@ -13,7 +13,7 @@ import pyarrow as pa
 from rnb_sql.data.hash_buckets import BUCKETS, HashBuckets, buckets_by_content, buckets_by_id
 from rnb_sql.data.ids import id_value
 from rnb_sql.data.outcome import Labelled, Totals
-from rnb_sql.fitting.amounts import of_amounts
+from rnb_sql.fitting.amounts import DISTRIBUTIONS_WITH_ZEROS, of_amounts
 from rnb_sql.fitting.binning.tally import Floats, Ints, summed
 from rnb_sql.fitting.columns import Column, encode, value_sql
 from rnb_sql.fitting.family import BINOMIAL, Multinomial
@@ -109,8 +109,8 @@ class Sampler:
         rows = np.array(self._totals.rows, dtype=np.float64)
         floors = np.full(len(rows), self._size / (1.5 * len(rows)))
         if distribution := self._rows.outcome.distribution:
-            # Zeros are thinned less, since a fit must then weigh each of them up.
-            has_zeros = distribution in ("poisson", "tweedie")
+            # Rows above 0 get only a tenth, since the zeros that they displace must be weighted up.
+            has_zeros = distribution in DISTRIBUTIONS_WITH_ZEROS
             floors = np.array([_FEW_ROWS, self._size / 10 if has_zeros else _FEW_ROWS])
         is_rare = self._size * rows / rows.sum() < floors
         quotas = np.minimum(rows, floors) * is_rare
