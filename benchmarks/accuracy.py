@@ -17,7 +17,7 @@ import pandas as pd
 from sklearn.metrics import d2_log_loss_score, d2_tweedie_score, r2_score
 
 import rnb_sql
-from benchmarks.peers import PEERS, fit_peer
+from benchmarks.peers import fit_peer
 from benchmarks.timing import heading, row
 
 SETTINGS = {
@@ -26,6 +26,7 @@ SETTINGS = {
     "pairs": {"method": "per-bin", "pairs": 10},
     "derive": {"method": "per-bin", "pairs": 10, "derive": 5},
 }
+PEERS = ("optbinning", "scikit-learn", "EBM")
 _POWERS = {"count": 1, "amount": 2}  # of the Tweedie deviance: Poisson's and the gamma's
 
 

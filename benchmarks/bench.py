@@ -11,7 +11,8 @@ import rnb_sql
 from benchmarks.tables import write_table
 from benchmarks.timing import RNB, process
 
-PEERS = ("optbinning", "scikit-learn")
+PEERS = ("Polars", "scikit-learn", "LightGBM", "optbinning")
+_REPEATS = {"Polars": 3}  # the others take too long
 
 
 class Bench:
@@ -24,7 +25,7 @@ class Bench:
         self.folder = folder
         self.data = data or write_table(folder / f"table_{rows}_30.parquet", rows)
         self.rows = duckdb.read_parquet(str(self.data)).shape[0]
-        self.model_file = folder / "model.json"
+        self._peer_fits = {}
 
     def fit_command(self, data, *flags, repeats=1):
         return process(
@@ -32,7 +33,8 @@ class Bench:
         )
 
     def fit_process(self, peer, data, out="other.pickle"):
-        return process(sys.executable, "-m", "benchmarks.peers", peer, data, self.folder / out)
+        command = (sys.executable, "-m", "benchmarks.peers", peer, data, self.folder / out)
+        return process(*command, repeats=_REPEATS.get(peer, 1))
 
     def head(self, rows, suffix=".parquet"):
         path = self.folder / f"head_{rows}{suffix}"
@@ -42,18 +44,21 @@ class Bench:
             )
         return path
 
-    @cached_property
-    def fits(self):
-        ours = process(RNB, "fit", self.data, *self.flags, "-o", self.model_file, repeats=3)
-        return {
-            "rnb-sql": ours,
-            **{peer: self.fit_process(peer, self.data, f"{peer}.pickle") for peer in PEERS},
-        }
+    def peer_fit(self, name):
+        """The run in which a peer fitted the main table."""
+        if name not in self._peer_fits:
+            self._peer_fits[name] = self.fit_process(name, self.data, f"{name}.pickle")
+        return self._peer_fits[name]
 
     @cached_property
     def model(self):
-        (model := rnb_sql.fit(self.data, **self.roles)).save(self.model_file)
-        return model
+        return rnb_sql.fit(self.data, **self.roles)
+
+    @cached_property
+    def model_file(self):
+        path = self.folder / "model.json"
+        self.model.save(path)
+        return path
 
     @property
     def group(self):
@@ -64,14 +69,14 @@ class Bench:
         )
 
     def peer(self, name):
-        assert self.fits
+        self.peer_fit(name)
         return pickle.loads((self.folder / f"{name}.pickle").read_bytes())
 
     @cached_property
     def database(self):
-        with duckdb.connect(path := self.folder / "main.duckdb") as connection:
-            connection.execute(
-                "CREATE OR REPLACE TABLE loans AS FROM read_parquet(?)", [str(self.data)]
-            )
+        path = self.folder / "main.duckdb"
+        path.unlink(missing_ok=True)
+        with duckdb.connect(path) as connection:
+            connection.execute("CREATE TABLE loans AS FROM read_parquet(?)", [str(self.data)])
         self.model.deploy("loans", db=path, name="risk")
         return path

@@ -6,11 +6,10 @@ from functools import partial
 
 import duckdb
 
-import rnb_sql
-from benchmarks.timing import RNB, heading, process, row, seconds
+from benchmarks.jobs import jobs
+from benchmarks.timing import heading, row, seconds
 
 _SIZES = (1, 1_000, 20_000, 1_000_000)  # and the main table
-_NEEDS_OUTCOMES = ("fit", "refit", "evaluate", "audit", "mitigate", "report")
 _VIEW_QUERIES = {
     "mean probability": "SELECT avg(probability) FROM {}_scores",
     "first reasons": "SELECT reason_1, count(*) FROM {}_scores GROUP BY 1",
@@ -29,17 +28,15 @@ def commands(bench):
     headings = [f"{size:,}" for size in sizes]
 
     heading("Seconds by command, and in Python, by rows", "Job", *headings)
-    for name, (flags, call) in _jobs(bench).items():
+    for name, job in jobs(bench).items():
         cells = []
         for size, table in zip(sizes, tables):
-            if size == 1 and name in _NEEDS_OUTCOMES:
+            if size == 1 and job.needs_outcomes:
                 cells.append("")
                 continue
-            model = [] if name == "fit" else [bench.model_file]
-            run = process(RNB, name, *model, table, "--db", bench.database, *flags)
-            cells.append(
-                f"{run.seconds:.2g}, {seconds(partial(call, table, db=bench.database)):.2g}"
-            )
+            as_command = job.run(table, "--db", bench.database).seconds
+            in_python = seconds(partial(job.call, table, db=bench.database))
+            cells.append(f"{as_command:.2g}, {in_python:.2g}")
         row(f"`{name}`", *cells)
 
     heading("Seconds through the views, by rows", "Query", *headings)
@@ -47,31 +44,6 @@ def commands(bench):
         for name, query in _VIEW_QUERIES.items():
             runs = (partial(_fetch, connection, query.format(table)) for table in tables)
             row(name, *(f"{seconds(run):.2g}" for run in runs))
-
-
-def _jobs(bench):
-    """For each command, its flags and the same job in Python."""
-    model, folder = bench.model, bench.folder
-    scores, page, other = folder / "scores.parquet", folder / "report.html", folder / "other.json"
-    group, threshold = bench.group, 0.3
-    by_group = ("--group", group, "--threshold", threshold)
-    return {
-        "fit": ((*bench.flags, "-o", other), partial(rnb_sql.fit, **bench.roles)),
-        "score": (("-o", scores), partial(model.score, output=scores)),
-        "explain": (("--row", 0), partial(model.explain, row=0)),
-        "deploy": ((), model.deploy),
-        "verify": ((), model.verify),
-        "evaluate": ((), model.evaluate),
-        "audit": (by_group, partial(model.audit, group=group, threshold=threshold)),
-        "mitigate": (
-            (*by_group, "-o", other),
-            partial(model.mitigate, group=group, threshold=threshold),
-        ),
-        "drift": ((), model.drift),
-        # On the small tables, a refit is rightly worse than the model of the main one.
-        "refit": (("-o", other, "--allow-worse"), partial(model.refit, allow_worse=True)),
-        "report": (("-o", page), partial(model.report, output=page)),
-    }
 
 
 def _fetch(connection, query):

@@ -1,20 +1,33 @@
 """The tools that we are measured against.
 
-`python -m benchmarks.peers NAME DATA OUT` fits one as a whole process.
+`python -m benchmarks.peers NAME DATA OUT` fits one as a whole process. Libraries are imported where
+they are used, so that no peer waits for another's.
 """
 
+import io
 import pickle
 import sys
 import warnings
 from pathlib import Path
 
-import pandas as pd
-
 NOT_FEATURES = ("id", "true_p", "bad")
 
 
 def features_of(frame):
-    return frame.drop(columns=[name for name in NOT_FEATURES if name in frame])
+    """Of a pandas or a Polars frame."""
+    return frame[[name for name in frame.columns if name not in NOT_FEATURES]]
+
+
+def polars_scorecard(rows):
+    from benchmarks.polars_scorecard import PolarsScorecard
+
+    return PolarsScorecard()
+
+
+def lightgbm(rows):
+    from lightgbm import LGBMClassifier
+
+    return LGBMClassifier(verbose=-1)
 
 
 def optbinning_scorecard(rows):
@@ -53,7 +66,13 @@ def additive_ebm(rows):
     return ExplainableBoostingClassifier(interactions=0, outer_bags=4)
 
 
-PEERS = {"optbinning": optbinning_scorecard, "scikit-learn": sklearn_pipeline, "ebm": additive_ebm}
+PEERS = {
+    "Polars": polars_scorecard,
+    "scikit-learn": sklearn_pipeline,
+    "LightGBM": lightgbm,
+    "optbinning": optbinning_scorecard,
+    "EBM": additive_ebm,
+}
 
 
 def fit_peer(name, rows, y):
@@ -62,27 +81,34 @@ def fit_peer(name, rows, y):
         return PEERS[name](rows).fit(rows, y, **settings)
 
 
-def read(data):
-    """A Parquet file, or the table `loans` at a PostgreSQL URL, pulled out the quick way: COPY into
-    Arrow.
-    """
-    if not data.startswith("postgres"):
-        return pd.read_parquet(data)
-    import io
+def read(name, data):
+    """A Parquet file, or the table `loans` at a PostgreSQL URL, in the frame that a peer takes."""
+    from_postgres = str(data).startswith("postgres")
+    if name == "Polars":
+        import polars as pl
 
+        return pl.from_arrow(_pulled_out(data)) if from_postgres else pl.read_parquet(data)
+    import pyarrow.parquet
+
+    table = _pulled_out(data) if from_postgres else pyarrow.parquet.read_table(data)
+    return table.to_pandas(strings_to_categorical=name == "LightGBM")
+
+
+def _pulled_out(url):
+    """The quick way: COPY into Arrow."""
     import psycopg
     import pyarrow.csv
 
     with (
-        psycopg.connect(data) as connection,
+        psycopg.connect(url) as connection,
         connection.cursor().copy("COPY loans TO STDOUT (FORMAT csv, HEADER)") as copy,
     ):
         text = io.BytesIO(b"".join(copy))
     options = pyarrow.csv.ConvertOptions(true_values=["t"], false_values=["f"])
-    return pyarrow.csv.read_csv(text, convert_options=options).to_pandas()
+    return pyarrow.csv.read_csv(text, convert_options=options)
 
 
 if __name__ == "__main__":
     peer, source, out = sys.argv[1:]
-    frame = read(source)
-    Path(out).write_bytes(pickle.dumps(fit_peer(peer, features_of(frame), frame.bad)))
+    frame = read(peer, source)
+    Path(out).write_bytes(pickle.dumps(fit_peer(peer, features_of(frame), frame["bad"])))

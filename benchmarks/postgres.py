@@ -47,8 +47,8 @@ def _load(bench, connection):
 
 def _races(bench, connection, url):
     heading("PostgreSQL, 1,000,000 rows", *RACE_COLUMNS)
-    ours = bench.fit_command("loans", "--db", url).seconds
-    for peer in ("optbinning", "scikit-learn"):
+    ours = bench.fit_command("loans", "--db", url, repeats=3).seconds
+    for peer in ("Polars", "scikit-learn"):
         race(
             "`rnb fit` in place",
             ours,
