@@ -25,6 +25,9 @@ def id_value(table: Table, id: str) -> Sql:
 
 def any_repeated(table: Table, value: Sql) -> bool:
     """Whether two rows share an id, given as an expression over `t`."""
+    # Ids that only rise cannot repeat, and seeing that takes a tenth of the time and no memory.
+    if table.dialect.streams_windows and not table.rows("evaluate/id_out_of_order", value=value):
+        return False
     ((repeats,),) = table.rows("evaluate/repeated_ids", value=value)
     return bool(repeats)
 

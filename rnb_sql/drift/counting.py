@@ -27,6 +27,7 @@ class Counting:
     weight: Sql | None = None
     frequency: Sql | None = None
     id: Sql | None = None  # only where ids may repeat
+    id_column: str | None = None  # that `id` reads
     # Where the ids cannot be read, they are taken to repeat as in training
     assumed_rows_per_id: float = 1.0
     rows_without_weight: int = 0
@@ -38,7 +39,7 @@ class Counting:
         spec = card.spec
         counting = cls._weighing(source, spec.weight, spec.frequency) if weighted else cls()
         if id:
-            return replace(counting, id=source.ref(id))
+            return replace(counting, id=source.ref(id), id_column=id)
         return replace(counting, assumed_rows_per_id=rows_per_id(card))
 
     @classmethod
@@ -49,7 +50,9 @@ class Counting:
         if key is None:
             return replace(counting, assumed_rows_per_id=rows_per_id(card))
         value = id_value(table, key)
-        return replace(counting, id=value) if any_repeated(table, value) else counting
+        if not any_repeated(table, value):
+            return counting
+        return replace(counting, id=value, id_column=key)
 
     @classmethod
     def _weighing(cls, source: Source, weight: str | None, frequency: str | None) -> "Counting":
@@ -115,10 +118,10 @@ class Counting:
         return self.weight or self.frequency
 
     def applied_to(self, rows: Labelled) -> Labelled:
-        """Rows that were labelled without weights, with these."""
+        """Rows that were labelled without weights, with these weights and this id."""
         if self.amount:
             rows = rows.where(fill("{} > 0", self.amount))
-        return replace(rows, weight=self.amount, frequency=self.frequency)
+        return replace(rows, weight=self.amount, frequency=self.frequency, id=self.id_column)
 
 
 def _odd_weights(table: Table, column: str, frequency: Sql | None) -> list[int]:

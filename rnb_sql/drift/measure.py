@@ -17,7 +17,7 @@ from rnb_sql.drift.query import LevelRow, Status, drift_query
 from rnb_sql.drift.segments import level_rows_by_segment
 from rnb_sql.engines.table import Table
 from rnb_sql.errors import RnbError
-from rnb_sql.evaluation.results import frame
+from rnb_sql.evaluation.results import Figures, frame
 from rnb_sql.messages import progress
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.points_text import points_decimals
@@ -158,8 +158,12 @@ def measure_drift(
     outcomes: bool = True,
     target: str | None = None,
     id: str | None = None,
+    evaluation: Figures | None = None,
 ) -> Drift:
-    """Compare the table's rows, and any outcomes, with those of training."""
+    """Compare the table's rows, and any outcomes, with those of training.
+
+    A caller that has evaluated a binary model on these rows gives that `evaluation`.
+    """
     table.require(card.binnings())
     counting = Counting.for_table(card, table, weighted, id)
     progress.info("Counting the levels")
@@ -181,7 +185,9 @@ def measure_drift(
         name: PeriodSize(float(first.total_weight), float(first.id_observations))
         for name, (first, *_) in by_period.items()
     }
-    arrived = outcomes_by_period(card, table, target, counting, period, sizes) if outcomes else {}
+    arrived: Mapping[str, AnyOutcomes] = {}
+    if outcomes:
+        arrived = outcomes_by_period(card, table, target, counting, period, sizes, evaluation)
     ordered = ordered_levels(card)
     periods = {name: _period(rows, arrived.get(name), ordered) for name, rows in by_period.items()}
     status = max((each.status for each in periods.values()), key=STATUSES.index)

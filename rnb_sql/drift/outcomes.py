@@ -93,8 +93,12 @@ def outcomes_by_period(
     counting: Counting,
     period: Period | None,
     sizes: Mapping[str, PeriodSize],
+    evaluation: Figures | None = None,
 ) -> Mapping[str, "AnyOutcomes"]:
-    """For all rows and for each period that has any outcome. `sizes` is in time order."""
+    """For all rows and for each period that has any outcome. `sizes` is in time order.
+
+    An `evaluation` of the same rows against the model's own target saves scoring them again.
+    """
     unweighted = replace(card, spec=replace(card.spec, weight=None, frequency=None))
     if (rows := with_outcomes(unweighted, table, target)) is None:
         return {}
@@ -108,7 +112,10 @@ def outcomes_by_period(
     )
     if card.outcome.kind != "binary":
         return _experience(card, rows, _grouping(period, names), sizes, not are_weights_ignored)
-    shown = judged = _figures(card, rows, period, names)
+    if evaluation and period is None and target is None:
+        shown = judged = {ALL_ROWS: evaluation}
+    else:
+        shown = judged = _figures(card, rows, period, names)
     # Training says nothing of the labels before the rules changed them
     if target is None and relabels(card.spec):
         judged = _figures(card, as_fitted(rows, card.spec), period, names)

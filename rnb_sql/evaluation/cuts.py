@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -54,6 +55,10 @@ class Curve:
 
     def end(self) -> Cut:
         """The cut after the last row."""
+        return self._end
+
+    @cached_property
+    def _end(self) -> Cut:
         end = self.last()
         assert end is not None  # there are rows
         return end

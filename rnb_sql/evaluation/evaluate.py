@@ -13,7 +13,7 @@ from rnb_sql.evaluation.incumbent import Incumbent, score_beside
 from rnb_sql.evaluation.measure import measure
 from rnb_sql.evaluation.outcome_definition import OutcomeDefinition, OutcomeOptions, with_basis
 from rnb_sql.evaluation.results import Evaluation
-from rnb_sql.evaluation.scored import USUAL_THRESHOLD
+from rnb_sql.evaluation.scored import USUAL_THRESHOLD, without_unique_id
 from rnb_sql.messages import progress
 from rnb_sql.options import option
 from rnb_sql.scorecard.card import Scorecard
@@ -46,7 +46,7 @@ def evaluate(
         )
     grouping = Grouping.of(rows.table, by)
     deciding = USUAL_THRESHOLD if threshold is None else threshold
-    scored = score_beside(card, rows, grouping, deciding, incumbent)
+    scored = score_beside(card, without_unique_id(rows), grouping, deciding, incumbent)
     for each in filter(None, (card, incumbent.card)):
         check_match(each, rows.table, allow_mismatch)
 

@@ -9,7 +9,7 @@ from typing import Literal
 from msgspec.structs import replace as with_fields
 
 from rnb_sql.arguments import check_share
-from rnb_sql.data.ids import id_value
+from rnb_sql.data.ids import any_repeated, id_value
 from rnb_sql.data.outcome import Labelled
 from rnb_sql.engines.table import Table
 from rnb_sql.evaluation.groups import Grouping
@@ -151,6 +151,13 @@ def deciding_at(card: Scorecard, threshold: float) -> Scorecard:
     if threshold != card.spec.threshold:
         card = card.with_history(with_fields(card.training.history, cutoff=None))
     return with_fields(card, spec=with_fields(card.spec, threshold=float(threshold)))
+
+
+def without_unique_id(rows: Labelled) -> Labelled:
+    """The rows, with no id unless one repeats. That spares every later query a grouping by id."""
+    if rows.id is None or any_repeated(rows.table, id_value(rows.table, rows.id)):
+        return rows
+    return replace(rows, id=None)
 
 
 def carried(rows: Labelled, grouping: Grouping, mark: Sql | None = None) -> list[tuple[Sql, str]]:

@@ -31,6 +31,7 @@ from rnb_sql.evaluation.scored import (
     Scored,
     carried,
     projected,
+    without_unique_id,
 )
 from rnb_sql.messages import progress
 from rnb_sql.options import option
@@ -109,7 +110,7 @@ def _labelled(
         table, unscored = having_score(table, score, spec.frequency)
         remarks += unscored
     rows, _ = OutcomeDefinition(spec, None, False, ()).label(table)
-    return rows, remarks
+    return without_unique_id(rows), remarks
 
 
 def _stored_key(table: Table) -> str | None:

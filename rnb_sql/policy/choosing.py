@@ -7,10 +7,16 @@ from msgspec.structs import replace
 from rnb_sql.data.outcome import Labelled
 from rnb_sql.evaluation.backtest import outcome_cells
 from rnb_sql.evaluation.cells import Cells
-from rnb_sql.evaluation.cuts import cut_curve
+from rnb_sql.evaluation.cuts import Curve, Cut, cut_curve
 from rnb_sql.evaluation.groups import Grouping
 from rnb_sql.evaluation.outcome_definition import basis_of
-from rnb_sql.evaluation.scored import USUAL_THRESHOLD, Scored, deciding_at, score_rows
+from rnb_sql.evaluation.scored import (
+    USUAL_THRESHOLD,
+    Scored,
+    deciding_at,
+    score_rows,
+    without_unique_id,
+)
 from rnb_sql.messages import progress
 from rnb_sql.policy import grading
 from rnb_sql.policy.cutoff import Goal, trade_off
@@ -35,14 +41,18 @@ def choose_policy(
     remarks = list(remarks)
     progress.info("Scoring")
     # The threshold is any: it only makes the scores say where an override rule fires.
-    with score_rows(card, rows, Grouping(), USUAL_THRESHOLD).held() as scored:
+    with score_rows(card, without_unique_id(rows), Grouping(), USUAL_THRESHOLD).held() as scored:
         progress.info("Choosing")
         favourable, bad_chance = card.spec.favourable, _bad_chance(card)
         with cut_curve(
             scored, card.harm_sign, int(favourable), bool(card.overrides), bad_chance
         ) as curve:
             lines = trade_off(card, curve, goal)
-        new_grades = _automatic(card, scored, grades) if isinstance(grades, int) else grades
+            if isinstance(grades, int):
+                cuts = _cuts_without_rules(card, scored, curve)
+                new_grades = grading.automatic_grades(card, cuts, grades, _design_effect(scored))
+            else:
+                new_grades = grades or ()
         new = replace(card, grades=new_grades or card.grades)
         cells = outcome_cells(scored, new.grades)
 
@@ -84,14 +94,20 @@ def _unknown_outcomes(cells: Cells) -> list[str]:
     return []
 
 
-def _automatic(card: Scorecard, scored: Scored, max_grades: int) -> tuple[Grade, ...]:
-    with cut_curve(scored, card.harm_sign, 0, bad_chance=_bad_chance(card)) as curve:
-        cuts = curve.spaced(grading.STEPS)
-    design_effect = 1.0
-    if scored.design.has_ids:
-        cells = outcome_cells(scored, ())
-        design_effect = cells.effective_rows / cells.observations
-    return grading.automatic_grades(card, cuts, max_grades, design_effect)
+def _cuts_without_rules(card: Scorecard, scored: Scored, curve: Curve) -> list[Cut]:
+    """Where a grade may end. A grade goes by the score alone, whatever an override decides."""
+    if not card.overrides:
+        return curve.spaced(grading.STEPS)
+    with cut_curve(scored, card.harm_sign, 0, bad_chance=_bad_chance(card)) as by_score:
+        return by_score.spaced(grading.STEPS)
+
+
+def _design_effect(scored: Scored) -> float:
+    """On the outcome rate, of rows that share an id."""
+    if not scored.design.has_ids:
+        return 1.0
+    cells = outcome_cells(scored, ())
+    return cells.effective_rows / cells.observations
 
 
 def _grade_lines(card: Scorecard, cells: Cells) -> tuple[GradeLine, ...]:

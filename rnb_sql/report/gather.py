@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from rnb_sql.arguments import listed
 from rnb_sql.drift.limits import Limits
-from rnb_sql.drift.measure import measure_drift
+from rnb_sql.drift.measure import Drift, measure_drift
 from rnb_sql.drift.outcomes import with_outcomes
 from rnb_sql.drift.periods import Period
 from rnb_sql.engines.table import Table
@@ -14,6 +14,7 @@ from rnb_sql.evaluation.evaluate import evaluate
 from rnb_sql.evaluation.incumbent import Incumbent
 from rnb_sql.evaluation.outcomes.evaluate import evaluate_outcome
 from rnb_sql.evaluation.outcomes.results import AnyEvaluation
+from rnb_sql.evaluation.results import Evaluation
 from rnb_sql.evaluation.scored import deciding_at
 from rnb_sql.fairness.audit import AuditOptions, audit
 from rnb_sql.fairness.outcome_audit import audit_outcome
@@ -52,15 +53,7 @@ def gather(card: Scorecard, table: Table | None, request: Request) -> Findings:
     if request.compare:
         findings = replace(findings, comparison=trials.comparison(findings, table, request))
     if period or card.has_counts:  # otherwise the summary says why there is no drift
-        drift = measure_drift(
-            card,
-            table,
-            period,
-            Limits(),
-            outcomes=findings.evaluation is not None,
-            target=request.target,
-            id=request.id,
-        )
+        drift = _drift(card, table, request, findings.evaluation, period)
         findings = replace(findings, drift=drift)
     with without_notes():  # they would repeat those on all the rows
         findings = replace(
@@ -121,9 +114,29 @@ def _with_incumbent(findings: Findings, table: Table, request: Request) -> "AnyE
     return _evaluate(findings, table, request, incumbent=request.incumbent)
 
 
+def _drift(
+    card: Scorecard,
+    table: Table,
+    request: Request,
+    evaluation: "AnyEvaluation | None",
+    period: Period | None = None,
+) -> Drift:
+    """With outcomes, if the rows were evaluated."""
+    return measure_drift(
+        card,
+        table,
+        period,
+        Limits(),
+        outcomes=evaluation is not None,
+        target=request.target,
+        id=request.id,
+        evaluation=evaluation if isinstance(evaluation, Evaluation) else None,
+    )
+
+
 def _sample(findings: Findings, table: Table, name: str, request: Request) -> Sample:
     """A sample may differ from training as it likes: showing that is its purpose."""
-    card, target, id = findings.card, request.target, request.id
+    card, target = findings.card, request.target
     sample = Sample(name=name, condition=request.sample_text(name))
     has_outcomes = findings.evaluation and has_values(table, target or card.spec.target)
     if known := with_outcomes(card, table, target) if has_outcomes else None:
@@ -133,5 +146,4 @@ def _sample(findings: Findings, table: Table, name: str, request: Request) -> Sa
         sample = replace(sample, evaluation=evaluation, with_incumbent=with_incumbent)
     if not card.has_counts:
         return sample
-    drift = measure_drift(card, table, None, Limits(), outcomes=bool(known), target=target, id=id)
-    return replace(sample, drift=drift)
+    return replace(sample, drift=_drift(card, table, request, sample.evaluation))

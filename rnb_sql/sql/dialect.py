@@ -407,6 +407,7 @@ class Dialect:
     max_in_items = 1_000_000
     max_text_constants: int | None = None  # in one column's expression, `character`s included
     max_grouping_sets = 64  # 0 where there are none
+    streams_windows = False  # whether OVER () runs on the rows as they are read, and keeps none
     max_columns = 10_000
     max_statement_bytes: int | None = None
     max_view_bytes: int | None = None

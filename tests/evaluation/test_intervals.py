@@ -9,6 +9,7 @@ import pytest
 
 import rnb_sql
 from rnb_sql import RnbError
+from rnb_sql.data.ids import any_repeated, id_value
 from rnb_sql.data.opening import open_table
 from rnb_sql.evaluation.cells import count_cells
 from rnb_sql.evaluation.groups import Grouping
@@ -214,3 +215,20 @@ def test_the_commands_take_an_id(rnb, model, tmp_path):
     assert "no column 'persn'" in rnb.error("audit", data, *options, "--id", "persn")
     with pytest.raises(RnbError, match="no column 'persn'"):
         model.evaluate(rows, id="persn")
+
+
+@pytest.mark.parametrize(
+    ("ids", "repeats"),
+    [
+        ([1, 2, 3, None, None], False),
+        ([3, 1, 2], False),
+        ([1, 2, 2, 3], True),
+        ([1, 2, None, 2], True),
+        ([1, 2, 3, 1], True),
+        (["a", "b", "", ""], False),
+        (["a", "b", "a"], True),
+    ],
+)
+def test_a_repeated_id_is_found_in_any_order(ids, repeats):
+    with open_table(pd.DataFrame({"id": ids})) as table:
+        assert any_repeated(table, id_value(table, "id")) == repeats

@@ -13,6 +13,7 @@ from rnb_sql.evaluation.outcomes.measure import measure_outcome
 from rnb_sql.evaluation.outcomes.paired import paired_deviance, require_comparable
 from rnb_sql.evaluation.outcomes.predicted import predict
 from rnb_sql.evaluation.outcomes.results import OutcomeEvaluation
+from rnb_sql.evaluation.scored import without_unique_id
 from rnb_sql.messages import progress
 from rnb_sql.scorecard.card import Scorecard
 
@@ -30,6 +31,8 @@ def evaluate_outcome(
         require_comparable(card, other)
     definition = OutcomeDefinition.of(card, table, **outcome)
     rows, _ = definition.label(table)
+    # Only the comparison has an interval, and so a use for the id.
+    rows = without_unique_id(rows) if other else replace(rows, id=None)
     predicted = predict(card, rows, Grouping.of(rows.table, by), other)
     for each in filter(None, (card, other)):
         check_match(each, rows.table, allow_mismatch)

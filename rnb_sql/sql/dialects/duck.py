@@ -21,6 +21,7 @@ class DuckDB(Dialect):
     has_text_map = True
     has_text_index = True
     has_comments = True
+    streams_windows = True
     long_form = "union"
     renames_to_bare_name = True
 
