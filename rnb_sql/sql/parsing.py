@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import date
 from functools import cache
+from itertools import pairwise
 
 import sqlglot
 from sqlglot import exp
-from sqlglot.tokenizer_core import TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from rnb_sql.errors import RnbError
-from rnb_sql.scorecard.derived import about, check_structure, too_large
+from rnb_sql.scorecard.derived import MAX_TERMS, about, check_structure, too_large
 from rnb_sql.scorecard.expression import (
     DATE_PARTS,
     Column,
@@ -19,6 +21,7 @@ from rnb_sql.scorecard.expression import (
     Expression,
     Operation,
     as_text,
+    nodes,
     operation,
     with_columns,
 )
@@ -26,6 +29,17 @@ from rnb_sql.scorecard.expression_types import MAX_TEXT, ExpressionError
 
 MAX_LENGTH = 20_000  # characters of one expression
 _MAX_BRACKETS = 20
+# sqlglot first tries a call such as year(x) as a type, so each one inside another doubles its time.
+_MAX_TYPE_CALLS = 4
+# sqlglot drops any further argument of these functions, where it refuses those of others.
+_MAX_ARGUMENTS = {
+    "mod": 2,
+    "dayofweek": 1,
+    "day_of_week": 1,
+    "weekday": 1,
+    "date_diff": 3,
+    "datediff": 3,
+}
 # By sqlglot's key for a node: our operation, and the node's arguments in our order
 _ONE, _TWO, _MANY = ("this",), ("this", "expression"), ("this", "expressions")
 _DIRECT: dict[str, tuple[str, tuple[str, ...]]] = {
@@ -88,7 +102,7 @@ def parse(text: str) -> Expression:
     if len(text) > MAX_LENGTH:
         raise ExpressionError(f"It is over the limit of {MAX_LENGTH:,} characters.")
     try:
-        _check_nesting(text)
+        _check_tokens(text)
         # Without brackets, a first word such as `show` or `if` would begin a statement.
         return _tree(sqlglot.parse_one(f"({text}\n)", dialect="duckdb").unnest())
     except RecursionError:
@@ -100,6 +114,8 @@ def parse(text: str) -> Expression:
         raise ExpressionError("It is not valid SQL. Check its quotes.") from None
     except ValueError as error:
         raise ExpressionError(f"It is not valid: {error}.") from None
+    except (AttributeError, IndexError, TypeError):  # sqlglot's, at some calls that it knows
+        raise ExpressionError("It calls a function that a model cannot carry.") from None
 
 
 def spec_text(expression: Expression) -> str:
@@ -116,18 +132,44 @@ def _is_bare(name: str) -> bool:
     return token.token_type == TokenType.VAR and not is_function and name.upper() != "IF"
 
 
-def _check_nesting(text: str) -> None:
-    """A parser can take long over deep brackets."""
-    depth = 0
-    for token in sqlglot.tokenize(f"({text}\n)", dialect="duckdb")[1:-1]:
-        depth += (token.token_type == TokenType.L_PAREN) - (token.token_type == TokenType.R_PAREN)
-        if depth > _MAX_BRACKETS:
-            raise ExpressionError(f"Its brackets are over the limit of {_MAX_BRACKETS} deep.")
-        if depth < 0 or token.token_type == TokenType.SEMICOLON:
+@dataclass
+class _Bracket:
+    """One that is still open."""
+
+    after: Token  # the name of the function, if it opens a call
+    arguments: int = 1
+
+
+def _check_tokens(text: str) -> None:
+    """Refuse what the parser would take long over, or would pass over in silence."""
+    brackets: list[_Bracket] = []
+    for previous, token in pairwise(sqlglot.tokenize(f"({text}\n)", dialect="duckdb")[:-1]):
+        kind = token.token_type
+        if kind == TokenType.SEMICOLON or (kind == TokenType.R_PAREN and not brackets):
             raise ExpressionError("It must be one expression, whose brackets match.")
-        if token.token_type in (TokenType.SELECT, TokenType.L_BRACKET, TokenType.L_BRACE):
-            what = "A subquery" if token.token_type == TokenType.SELECT else "A list or a struct"
+        if kind in (TokenType.SELECT, TokenType.L_BRACKET, TokenType.L_BRACE):
+            what = "A subquery" if kind == TokenType.SELECT else "A list or a struct"
             raise ExpressionError(f"{what} is not allowed: an expression reads one row's values.")
+        if kind == TokenType.L_PAREN:
+            brackets.append(_Bracket(previous))
+            _check_depth(brackets)
+        elif kind == TokenType.COMMA and brackets:
+            brackets[-1].arguments += 1
+        elif kind == TokenType.R_PAREN:
+            closed = brackets.pop()
+            if closed.arguments > _MAX_ARGUMENTS.get(closed.after.text.lower(), math.inf):
+                raise ExpressionError(f"{closed.after.text} is given too many arguments.")
+
+
+def _check_depth(brackets: list[_Bracket]) -> None:
+    if len(brackets) > _MAX_BRACKETS:
+        raise ExpressionError(f"Its brackets are over the limit of {_MAX_BRACKETS} deep.")
+    types = sqlglot.Dialect.get_or_raise("duckdb").parser_class.TYPE_TOKENS
+    type_calls = [each.after.text for each in brackets if each.after.token_type in types]
+    if len(type_calls) > _MAX_TYPE_CALLS:
+        raise ExpressionError(
+            f"Its calls of {type_calls[-1]} are over the limit of {_MAX_TYPE_CALLS} deep."
+        )
 
 
 def _tree(node: exp.Expr) -> Expression:
@@ -167,6 +209,7 @@ def _function(node: exp.Expr) -> Expression:
     match node:
         case exp.Between():
             value, low, high = _arguments(node, "this", "low", "high")
+            _check_copies(value, 2)
             return operation("and", operation(">=", value, low), operation("<=", value, high))
         case exp.Exp():
             return operation("power", math.e, *_arguments(node, "this"))
@@ -218,14 +261,24 @@ def _cast(node: exp.Cast) -> Expression:
 
 def _case(node: exp.Case | exp.If) -> Expression:
     is_case = isinstance(node, exp.Case)
+    branches = node.args["ifs"] if is_case else [node]
+    subject = _tree(node.this) if is_case and node.this else None  # as in CASE x WHEN 1
+    if subject:
+        _check_copies(subject, len(branches))
     arguments = []
-    for branch in node.args["ifs"] if is_case else [node]:
+    for branch in branches:
         test = _tree(branch.this)
-        if is_case and node.this:
-            test = operation("=", _tree(node.this), test)
+        if subject:
+            test = operation("=", subject, test)
         arguments += [test, _tree(branch.args["true"])]
     otherwise = node.args.get("default" if is_case else "false")
     return operation("case", *arguments, _tree(otherwise) if otherwise else None)
+
+
+def _check_copies(part: Expression, copies: int) -> None:
+    """Copies within copies multiply, so they cannot wait for the check of the whole tree."""
+    if copies * sum(1 for _ in nodes(part)) > MAX_TERMS:
+        raise too_large()
 
 
 def _null_test(node: exp.Is) -> Expression:
@@ -249,7 +302,7 @@ def _like(node: exp.Like | exp.ILike) -> Expression:
 
 
 def _refusal(node: exp.Expr, hint: str = "") -> ExpressionError:
-    text = node.sql(dialect="duckdb")
+    text = node.sql(dialect="duckdb", unsupported_level=sqlglot.ErrorLevel.IGNORE)
     shown = text if len(text) <= 60 else f"{text[:57]}..."
     hint = hint or _HINTS.get(node.key, "")
     return ExpressionError(f"{shown} is not among the operations that a model can carry.{hint}")

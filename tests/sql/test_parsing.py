@@ -4,6 +4,8 @@ from datetime import datetime
 
 import duckdb
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from rnb_sql import RnbError
 from rnb_sql.scorecard.derived import check_derived
@@ -42,6 +44,24 @@ def test_the_meaning_is_duckdbs_on_ordinary_values():
     ] == []
 
 
+OPERANDS = ["x", "y", "i", "2", "-3", "- x", ".5", "1e1", "b", "NOT b", "x IS NULL", "i IN (7)"]
+OPERATORS = ["+", "-", "*", "/", "%", "^", "=", "<", ">=", "AND", "OR", "BETWEEN 1 AND", ",", ""]
+
+
+@settings(max_examples=300)
+@given(st.lists(st.tuples(st.sampled_from(OPERATORS), st.sampled_from(OPERANDS)), max_size=3))
+def test_any_run_of_operators_is_refused_or_binds_as_in_duckdb(parts):
+    text = " ".join(["j", *(word for part in parts for word in part)])
+    row = {"x": 2.0, "y": 4.0, "i": 7.0, "j": 1.5, "b": True}
+    columns = ", ".join(f"${name} AS {name}" for name in row)
+    try:
+        check_derived({"a": expressions.typed(text)})
+        (found,) = duckdb.execute(f"SELECT ({text}) FROM (SELECT {columns})", row).fetchone()
+    except (RnbError, duckdb.ParserException):  # DuckDB takes no chain such as a < b = c
+        return
+    assert expressions.agrees(found, expressions.expected(parse(text), row))
+
+
 def test_a_tree_is_printed_as_text_that_gives_it_again():
     trees = [*map(parse, TEXTS), *map(Column, ["select", "current_date", 'a "b"', "true", "if"])]
     assert [parse(spec_text(tree)) for tree in trees] == trees
@@ -66,6 +86,12 @@ def test_a_tree_is_printed_as_text_that_gives_it_again():
         ("round(" * 10 + "x" + ")" * 10, "3,000 terms"),
         ("x + " * 9000, "20,000 characters"),
         (" * ".join("x" * 11), "could overflow"),
+        ("CASE " * 18 + "x" + " WHEN 1 THEN 2 WHEN 2 THEN 3 END" * 18, "3,000 terms"),
+        ("x" + " BETWEEN 1 AND 2" * 30, "3,000 terms"),
+        ("date(" * 19 + "d" + ")" * 19, "calls of date are over the limit of 4"),
+        ("mod(x, y, i)", "mod is given too many arguments"),
+        ("date_diff('day', d, e, 'UTC')", "too many arguments"),
+        ("datetime(d)", "cannot carry"),
         ("s < u", "puts text in order"),
         ("s = ''", "Empty text is missing"),
         ("d - e", "date_diff"),
