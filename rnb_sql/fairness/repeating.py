@@ -222,7 +222,7 @@ def _fitted(
 def _as_refit_of(card: Scorecard, remade: Scorecard, new_bins: bool) -> Scorecard:
     """Record the parent, and report what the refit found that the parent did not."""
     _report_findings(card, remade)
-    refit = Refit(model_version(card), "new bins" if new_bins else "its bins")
+    refit = Refit(model_version(card), "new_bins" if new_bins else "same_bins")
     return remade.with_history(replace(remade.training.history, refits=(refit,)))
 
 

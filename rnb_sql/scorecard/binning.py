@@ -30,7 +30,7 @@ _LABEL_VALUES = 4
 _ROUND_DIGITS = 12
 
 
-class Binning(Record, frozen=True, rename={"column_type": "stored"}):
+class Binning(Record, frozen=True):
     """Every value falls in one bin: the ranges, then the groups, then missing, then unseen.
 
     The bins that training saw are the levels, so a level's index is its bin.
@@ -72,7 +72,7 @@ class Binning(Record, frozen=True, rename={"column_type": "stored"}):
         """What an export, which cannot see the table, takes the column to be.
 
         A file's '83.7%' may be loaded as text or as a number, and reading it as text suits both.
-        Bare decimal commas are left to `stored`, since the number 1.234 as text would be 1234.
+        Bare decimal commas are left to `column_type`, since the number 1.234 as text would be 1234.
         """
         unit = self.unit
         return (

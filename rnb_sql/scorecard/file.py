@@ -3,7 +3,7 @@
 from typing import Any
 
 import msgspec
-from msgspec.structs import astuple, replace
+from msgspec.structs import asdict, replace
 
 from rnb_sql.atomic import StrPath, write_text
 from rnb_sql.errors import RnbError
@@ -112,10 +112,9 @@ def _record_for(fields: dict[str, Any]) -> type[Scorecard]:
 def _with_every_field(value: Any) -> Any:
     """Plain data with the defaults written out, so that a later default cannot change a file."""
     if isinstance(value, msgspec.Struct):
-        fields = zip(value.__struct_encode_fields__, astuple(value))
         config = value.__struct_config__
         tag = {config.tag_field: config.tag} if config.tag_field else {}
-        return tag | {in_file: _with_every_field(item) for in_file, item in fields}
+        return tag | {name: _with_every_field(item) for name, item in asdict(value).items()}
     if isinstance(value, dict):
         return {key: _with_every_field(item) for key, item in value.items()}
     return [_with_every_field(item) for item in value] if isinstance(value, tuple) else value

@@ -20,7 +20,7 @@ class Refit(Record, frozen=True):
     """The model that this one was made from, and how."""
 
     parent: str  # its version
-    kind: Literal["its bins", "new bins", "intercept"]
+    kind: Literal["same_bins", "new_bins", "intercept"]
 
 
 class BaseRate(Record, frozen=True):
@@ -273,10 +273,10 @@ class History(Record, frozen=True):
 
     def sentences(self) -> tuple[str, ...]:
         """Where the points came from, and then the steps in the order in which they apply."""
-        sentences = [
-            f"Refitted from model {refit.parent}, with {refit.kind}."
-            for refit in self.refits_of_points
-        ]
+        sentences = []
+        for refit in self.refits_of_points:
+            bins = "new bins" if refit.kind == "new_bins" else "its bins"
+            sentences.append(f"Refitted from model {refit.parent}, with {bins}.")
         if self.inference:
             sentences.append(self.inference.sentence())
         if self.remedies:

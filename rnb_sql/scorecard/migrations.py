@@ -38,7 +38,17 @@ def _from_format_1(content: Content) -> Content:
     training["history"] = _history(training.pop("steps", []), content["spec"])
     spec = _FORMAT_1_DEFAULTS | content["spec"]
     spec["scale"] = {"whole_points": False} | spec["scale"]
-    return {**content, "spec": spec, "outcome": classes, "training": training}
+    features = [
+        {**feature, "binnings": list(map(_binning, feature["binnings"]))}
+        for feature in content["features"]
+    ]
+    return {**content, "spec": spec, "outcome": classes, "features": features, "training": training}
+
+
+def _binning(entry: Content) -> Content:
+    binning = dict(entry)
+    binning["column_type"] = binning.pop("stored")
+    return binning
 
 
 def _left_out(entry: Content) -> Content:
@@ -53,7 +63,8 @@ def _history(sentences: list[str], spec: Content) -> Content:
         if matched := re.fullmatch(
             r"Refitted from model (\w+), with (its bins|new bins)\.", sentence
         ):
-            refits[False] = {"parent": matched[1], "kind": matched[2]}
+            kind = "new_bins" if matched[2] == "new bins" else "same_bins"
+            refits[False] = {"parent": matched[1], "kind": kind}
         elif matched := re.fullmatch(
             r"Refitted from model (\w+): .* base rate of ([\d.]+)%\.", sentence
         ):

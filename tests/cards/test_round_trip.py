@@ -71,7 +71,9 @@ def test_a_card_comes_back_as_the_same_model(case, format, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "path", sorted(Path(__file__).parents[1].glob("models/*/*.json")), ids=lambda path: path.stem
+    "path",
+    sorted(Path(__file__).parents[1].glob("models/format_1/*.json")),
+    ids=lambda path: path.stem,
 )
 def test_a_stored_model_keeps_its_version(path, tmp_path):
     model = rnb_sql.load(path)

@@ -1,6 +1,6 @@
 """Every release opens the files in models/, and gives the scores that were saved with them.
 
-Never regenerate one.
+Never regenerate one that a release wrote. models/make_stored_models.py made those of format 2.
 """
 
 import json
@@ -10,11 +10,18 @@ import pandas as pd
 import pytest
 
 import rnb_sql
+from rnb_sql.scorecard.file import to_text
 
 MODELS = sorted((Path(__file__).parents[1] / "models").glob("format_*/*.json"))
-each_model = pytest.mark.parametrize(
-    "path", MODELS, ids=lambda path: f"{path.parent.name}/{path.stem}"
-)
+
+
+def each_of(paths):
+    return pytest.mark.parametrize("path", paths, ids=lambda at: f"{at.parent.name}/{at.stem}")
+
+
+each_model = each_of(MODELS)
+each_of_format_1 = each_of([path for path in MODELS if path.parent.name == "format_1"])
+each_of_format_2 = each_of([path for path in MODELS if path.parent.name == "format_2"])
 
 
 def rows_for(path):
@@ -22,8 +29,42 @@ def rows_for(path):
     return own if own.exists() else path.with_name("rows.parquet")
 
 
-@each_model
-def test_a_stored_model_opens_and_scores_as_it_did(path):
+@each_of_format_2
+def test_a_stored_model_opens_whole_and_gives_every_column_that_it_did(path):
+    model = rnb_sql.load(path)
+    assert_holds(json.loads(to_text(model.card))["scorecard"], scorecard_in(path))
+    assert str(model) and model.to_spec() and json.dumps(model.to_dict())
+    expected = pd.read_parquet(path.with_name(f"{path.stem}_scores.parquet"))
+    has_interval = any(name.endswith("_low") for name in expected)
+    scores = model.score(rows_for(path), interval=has_interval, allow_mismatch=True)
+    pd.testing.assert_frame_equal(
+        with_none(scores[expected.columns]), with_none(expected), rtol=1e-12, atol=1e-9
+    )
+
+
+def scorecard_in(path):
+    return json.loads(path.read_text("utf-8"))["scorecard"]
+
+
+def assert_holds(saved_again, stored):
+    """A later release may add fields, but must lose and change none."""
+    if isinstance(stored, dict):
+        for key, value in stored.items():
+            assert_holds(saved_again[key], value)
+    elif isinstance(stored, list):
+        for item_again, item in zip(saved_again, stored, strict=True):
+            assert_holds(item_again, item)
+    else:
+        assert saved_again == stored
+
+
+def with_none(frame):
+    """Versions of pandas differ in how they hold missing text."""
+    return frame.astype(object).where(frame.notna(), None)
+
+
+@each_of_format_1
+def test_a_model_of_format_1_opens_and_scores_as_it_did(path):
     expected = pd.read_parquet(path.with_name(f"{path.stem}_scores.parquet"))
     model = rnb_sql.load(path)
     scores = model.score(rows_for(path))
