@@ -39,13 +39,11 @@ def read_classes(table: Table, spec: Spec, known: Outcome | None) -> tuple[Outco
     )
     others = spellings.keys() - positive - negative
     # With no known value at all the column has been recoded, and would otherwise pass for one
-    # class.
-    if others and (outcome.others == "refused" or others == spellings.keys()):
-        raise RnbError(
-            f"{spec.target!r} holds {listing(_names(spellings).values())}, but the model's "
-            f"outcome is {listing(outcome.positive)} against {listing(outcome.negative)}. Recode "
-            "the column."
-        )
+    # class. But "no" is the opposite of "yes", even to a model that never saw it.
+    opposites = {not meaning for meaning in positive if isinstance(meaning, bool)}
+    is_recoded = others == spellings.keys() and not others <= opposites
+    if is_recoded or (others and outcome.others == "refused"):
+        raise _recoded(spec.target, _names(spellings), outcome)
     if outcome.others == "negative":
         negative |= others
     groups: dict[int, tuple[str, ...]] = {}
@@ -80,6 +78,20 @@ def read_many_classes(table: Table, spec: Spec, known: Outcome | None) -> tuple[
     places = [place_of[meaning] for meaning in spellings]
     y = LevelRule(table, binning).direct([*places, _NO_OUTCOME, _NO_OUTCOME])
     return Outcome(classes=classes), y
+
+
+def _recoded(target: str, names: dict[object, str], outcome: Outcome) -> RnbError:
+    problem = (
+        f"{target!r} holds {listing(names.values())}, "
+        f"but the model's outcome is {listing(outcome.positive)}"
+    )
+    remedy = "Recode the column."
+    if outcome.negative:
+        problem += f" against {listing(outcome.negative)}"
+    elif outcome.periods:
+        problem += ", and it has no name for the opposite"
+        remedy += f" If no row has had the event, fit again with {option('negative')}."
+    return RnbError(f"{problem}. {remedy}")
 
 
 def _in_order(names: dict[object, str]) -> tuple[str, ...]:
@@ -139,9 +151,8 @@ def _choose(spec: Spec, spellings: Spellings) -> Outcome:
     names = _names(spellings)
     if not names:
         return Outcome(("true",), ("false",))  # there are no rows to fit, which the caller reports
-    if spec.time and len(names) == 1 and (True in names or _named(spec, "positive", names)):
-        # Every row was followed until its event. New rows may not have been.
-        return Outcome(tuple(names.values()), (), "negative")
+    if spec.time and len(names) == 1 and (outcome := _without_censoring(spec, names)):
+        return outcome
     if len(names) == 1:
         raise RnbError(
             f"The outcome {spec.target!r} must have two values, but it has "
@@ -158,9 +169,7 @@ def _choose(spec: Spec, spellings: Spellings) -> Outcome:
         return tuple(name for meaning, name in names.items() if meaning in meanings)
 
     if negative:
-        return Outcome(
-            texts(positive), texts(negative), "refused" if spec.positive is None else "skipped"
-        )
+        return _against_named(spec, texts(positive), texts(negative))
     rest = texts(names.keys() - positive)
     if not rest:
         raise RnbError(
@@ -175,6 +184,24 @@ def _choose(spec: Spec, spellings: Spellings) -> Outcome:
         option("negative"),
     )
     return Outcome(texts(positive), rest, "negative")
+
+
+def _without_censoring(spec: Spec, names: dict[object, str]) -> Outcome | None:
+    """The outcome, if the column's one value is the event. New rows may not have had theirs."""
+    (meaning,) = names
+    negative = tuple(_texts(spec.negative))
+    if meaning in map(_meaning, negative):
+        return None
+    if not (_named(spec, "positive", names) or negative or meaning is True):
+        return None
+    if negative:
+        return _against_named(spec, (names[meaning],), negative)
+    return Outcome((names[meaning],), (), "negative")
+
+
+def _against_named(spec: Spec, positive: tuple[str, ...], negative: tuple[str, ...]) -> Outcome:
+    """A user who names both sides means any other value to be skipped."""
+    return Outcome(positive, negative, "refused" if spec.positive is None else "skipped")
 
 
 def _implied_positive(spec: Spec, names: dict[object, str], negative: set[object]) -> set[object]:
