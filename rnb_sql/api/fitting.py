@@ -123,6 +123,7 @@ def open_for_fit(
         only=only,
         spare_columns=spare_columns,
         key=spec.id,
+        any_order=True,
         features=computed_on,
         derived=parsed_derived(spec),
         **options,

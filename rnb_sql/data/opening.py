@@ -49,6 +49,7 @@ def open_table(
     only: Collection[str] | None = None,
     key: str | None = None,
     warm: bool = False,
+    any_order: bool = False,
     spare_columns: int | None = None,
     features: Collection[str] = (),
     units: Mapping[str, Unit] | None = None,
@@ -64,6 +65,7 @@ def open_table(
             other text is passed along as it is, except in the `features` of a fit.
         key: A file's column that is read as it is written.
         warm: Whether a small frame goes to an engine that stays open.
+        any_order: Whether a file's rows may come in another order, which is quicker.
         spare_columns: A file with too many features besides so many is refused unread.
         units: How a model's training data wrote its numbers, which settles whether 1,234 is over
             a thousand.
@@ -94,6 +96,7 @@ def open_table(
         key=key and renamed.get(key, key),
         expected_units={renamed.get(name, name): unit for name, unit in units.items()},
         computed_on=None if only is None else computed_on,
+        any_order=any_order,
     )
     with ExitStack() as opened:
         engine: Engine

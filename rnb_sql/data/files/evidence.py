@@ -11,6 +11,7 @@ from rnb_sql.errors import RnbError
 from rnb_sql.options import option
 from rnb_sql.scorecard.values import MISSING_WORDS, NUMERIC, parse_number
 
+_MISSING_WORDS = frozenset(MISSING_WORDS)
 _LAST_SERIAL = 100_000  # a spreadsheet's count of days, in the year 2173
 _SERIAL_REMEDY = (
     "It looks like a spreadsheet's serial number. Format the column as dates, and save it again."
@@ -24,28 +25,31 @@ class Evidence:
         self._cells, self._request = cells, request
         self._seen: dict[str, dict[str, None]] = {name: {} for name in cells.names}
         self._failed: set[tuple[int, Reading]] = set()
+        self._decimal = "."  # as of the last `choose`
 
     def add(self, columns: Iterable[Iterable[str | None]]) -> None:
+        """Take in more cells of each column. Words for missing are no evidence of a type."""
         for seen, column in zip(self._seen.values(), columns):
-            for cell in column:
-                if cell and cell.strip(BLANKS).lower() not in MISSING_WORDS:
+            for cell in dict.fromkeys(column):
+                if cell and cell.strip(BLANKS).lower() not in _MISSING_WORDS:
                     seen[cell] = None
 
     def rule_out(self, failed: Iterable[tuple[int, Reading]]) -> None:
+        """Never choose these readings again for the columns at these places."""
         self._failed.update(failed)
 
     def choose(self) -> list[Reading]:
         """For each column, the first reading that suits its cells and has not failed."""
-        decimal = self._decimal()
+        self._decimal = self._decimal_mark()
         chosen = []
         for place, name in enumerate(self._cells.names):
-            suitable = self._readings(name, decimal)
+            suitable = self._readings(name)
             chosen.append(next(each for each in suitable if (place, each) not in self._failed))
         return chosen
 
     def record(self, chosen: Sequence[Reading]) -> None:
         """Tell the request how numbers were written, and which dates are in an unknown order."""
-        request, decimal = self._request, self._decimal()
+        request = self._request
         for (name, seen), reading in zip(self._seen.items(), chosen):
             if reading.orders:
                 choices = " or ".join(option("date_format", each) for each in reading.orders)
@@ -54,10 +58,10 @@ class Evidence:
                 if request.expects(name) == "date":
                     raise RnbError(problem)
                 request.unordered_dates[name] = problem
-            elif not reading.is_text and (unit := unit_of(seen, decimal)):
+            elif not reading.is_text and (unit := unit_of(seen, self._decimal)):
                 request.units[name] = unit
 
-    def _readings(self, name: str, decimal: str) -> Iterator[Reading]:
+    def _readings(self, name: str) -> Iterator[Reading]:
         seen = self._seen[name]
         expected, is_key = self._request.expects(name), self._request.is_key(name)
         given = self._request.options.get("date_format")
@@ -66,7 +70,8 @@ class Evidence:
             yield NESTED
         if given and may_be_date and all(is_date(cell, given) for cell in seen):
             yield dates_as(given)
-        for reading in readings(seen, expected, decimal, is_key, self._request.expected_unit(name)):
+        unit = self._request.expected_unit(name)
+        for reading in readings(seen, expected, self._decimal, is_key, unit):
             if reading == TEXT and may_be_date and not given:
                 yield from self._local_dates(name)
             yield reading
@@ -98,7 +103,7 @@ class Evidence:
         formats = date_formats(self._seen[name])
         return iter([dates_in_doubt(formats)]) if len(formats) > 1 else map(dates_as, formats)
 
-    def _decimal(self) -> str:
+    def _decimal_mark(self) -> str:
         """The mark that the format implies or that some number proves. It is never guessed."""
         request, implied = self._request, self._cells.decimal
         if given := request.options.get("decimal"):

@@ -13,6 +13,7 @@ from rnb_sql.sql.dialects import DUCKDB
 BLANKS = " \t\r\n\u00a0\u202f\u2009\u3000"
 CURRENCIES = "$€£¥₹"
 _NEGATIVE = f"^[^0-9]*[-−(]|-[{BLANKS}]*$"
+_ONLY_BARE = re.compile("[-+.0-9eE]*")  # no currency sign, and no mark for thousands
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,8 @@ def currency_in(cells: Iterable[str]) -> str:
 
 def unit_of(cells: Collection[str], decimal: str) -> Unit | None:
     """How the cells write their numbers, if they are numbers with a currency sign or separators."""
+    if decimal == "." and _ONLY_BARE.fullmatch("".join(cells)):
+        return None
     currency = currency_in(cells)
     is_number = re.compile(Notation(decimal, currency).pattern(whole=False)).fullmatch
     numbers = [cell.strip(BLANKS) for cell in cells if is_number(cell)]

@@ -115,7 +115,7 @@ def readings(
 def tidied(text: Sql) -> Sql:
     """Without what nobody can see: outer blanks, NULs, no-break spaces and decomposed accents."""
     spaced = fill("replace(replace({}, chr(0), ''), chr(160), ' ')", text)
-    return fill("NULLIF(nfc_normalize(trim({}, {})), '')", spaced, DUCKDB.literal(BLANKS))
+    return fill("nfc_normalize(trim({}, {}))", spaced, DUCKDB.literal(BLANKS))
 
 
 def dates_as(date_format: str) -> Reading:

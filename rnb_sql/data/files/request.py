@@ -61,6 +61,7 @@ class Request:
     expected_units: Mapping[str, Unit] = field(default_factory=dict)
     # If given, any column that is neither here nor expected is only passed along.
     computed_on: Collection[str] | None = None
+    any_order: bool = False  # whether the rows may come in another order, which is quicker
 
     # Found while reading:
     repeats: dict[str, str] = field(default_factory=dict, init=False)  # name_2, to name

@@ -6,6 +6,7 @@ disagrees, and only then is the pass made again, with those cells taken into acc
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 
 from rnb_sql.data.files.cells import Cells
 from rnb_sql.data.files.evidence import Evidence
@@ -38,7 +39,8 @@ def typed_relation(engine: DuckEngine, cells: Cells, request: Request) -> Sql:
         nonlocal blank_rows, untidy
         path.unlink(missing_ok=True)
         query = render(DUCKDB, "data/file_typed", cells=cells, readings=chosen)
-        spooled = engine.spool(query, path, 2 * len(chosen))
+        with engine.in_any_order() if request.any_order else nullcontext():
+            spooled = engine.spool(query, path, 2 * len(chosen))
         blank_rows, odd, untidy = _check(engine, spooled, chosen)
         return odd
 
@@ -48,7 +50,9 @@ def typed_relation(engine: DuckEngine, cells: Cells, request: Request) -> Sql:
     columns = []
     for place, (name, is_untidy) in enumerate(zip(cells.names, untidy)):
         value = fill("v{}", place)
-        columns.append(f"{tidied(value) if is_untidy else value} AS {DUCKDB.exact_name(name)}")
+        if is_untidy:
+            value = fill("NULLIF({}, '')", tidied(value))
+        columns.append(f"{value} AS {DUCKDB.exact_name(name)}")
     filled_rows = " WHERE NOT is_blank" * bool(blank_rows)
     return subquery(
         fill("SELECT {} FROM {}{}", ", ".join(columns), parquet_relation(path), filled_rows)
@@ -138,7 +142,7 @@ def _settle(
 ) -> list[Reading]:
     """The readings that suit every row. They are the last that `try_out` was given."""
     evidence = Evidence(cells, request)
-    evidence.add([row[place] for row in head] for place in range(len(cells.names)))
+    evidence.add(zip(*head))
     chosen = evidence.choose()
     while odd := try_out(chosen):
         evidence.add(odd.get(place, ()) for place in range(len(chosen)))
