@@ -12,13 +12,18 @@ from rnb_sql.sql.dialect import Sql, fill
 def amounts_to_sum(rows: Labelled) -> list[Sql]:
     """Expressions over the outcome `y`, and `e`, which is the exposure or the periods at risk."""
     if classes := rows.outcome.classes:
-        return [_is_class(place) for place in range(1, len(classes))]
+        return [is_class(place) for place in range(1, len(classes))]
     return [Sql("y"), *([Sql("e")] if rows.exposure or rows.periods_at_risk else [])]
 
 
-def _is_class(place: int) -> Sql:
+def is_class(place: int) -> Sql:
     """1 for a row of the class at this place, and otherwise 0."""
-    return fill("CASE WHEN y = {} THEN 1 ELSE 0 END", place)
+    return indicator(f"y = {place}")
+
+
+def indicator(condition: str) -> Sql:
+    """1 where a condition of our own holds, and otherwise 0."""
+    return fill("CASE WHEN {} THEN 1 ELSE 0 END", condition)
 
 
 def family_sums(rows: Labelled, weights: Floats, amounts: Sequence[Floats]) -> Floats:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -14,18 +15,21 @@ from rnb_sql.engines.engine import Row
 from rnb_sql.fitting.binning.tally import Floats
 from rnb_sql.fitting.counts import Packing
 from rnb_sql.fitting.design import Intercept
-from rnb_sql.fitting.family import BINOMIAL, LARGEST_LOG_MEAN, Family, Tweedie
-from rnb_sql.fitting.outcome_sums import amounts_to_sum, family_sums, in_observations
+from rnb_sql.fitting.family import BINOMIAL, Family, Tweedie
+from rnb_sql.fitting.outcome_sums import amounts_to_sum, family_sums, in_observations, indicator
+from rnb_sql.fitting.residual_sql import FittedSql, of_amounts, of_many_classes, of_two_classes
 from rnb_sql.fitting.sample import Sample, changed
 from rnb_sql.fitting.scans import ScanBudget
 from rnb_sql.fitting.terms import Term
 from rnb_sql.fitting.words.moves import moved_rows
-from rnb_sql.sql.dialect import Sql
+from rnb_sql.sql.dialect import Sql, fill
 from rnb_sql.sql.expressions import chunks, pick, total
+from rnb_sql.sql.steps import Column
 from rnb_sql.sql.templates import render, subquery
 
 _MAX_COPY_PASSES = 30  # over a local copy, which nobody is billed for
-# By the name of the sum: for each term, an array with a row for each amount and a column for each
+_Amounts = dict[str, list[Sql]]  # what to sum over the rows, under a name
+# By that name: for each term, an array with a row for each amount and a column for each
 # bin
 _Sums = dict[str, list[Floats]]
 
@@ -80,40 +84,29 @@ class Passes:
         """For each term, the family's sums in each bin."""
         return self.count().sums
 
-    def count(self, predictor: Predictor | None = None) -> Counted:
+    def count(self, predictor: Predictor | None = None, with_information: bool = True) -> Counted:
         """The counts and, if a model is given, how it fits."""
-        wanted = ["outcomes", *(["residuals"] if predictor else [])]
-        if predictor and self.family is not BINOMIAL:  # for adjusting the evidence
-            wanted.append("information")
-        if self.rows.outcome.distribution or self.rows.periods_at_risk:
-            wanted.append("people")
-        sums = self._sums(wanted, predictor)
+        rows = self.rows
+        amounts = {"outcomes": [Sql("y")] if rows.periods_at_risk else amounts_to_sum(rows)}
+        if rows.periods_at_risk:
+            amounts["first_periods"] = [indicator(f"s.code_{len(self.packing.packs)} = 0")]
+        elif rows.outcome.distribution:
+            amounts["above_zero"] = [indicator("s.y > 0")]
+        sums = self._sums(amounts, predictor, with_information and self.family is not BINOMIAL)
         counts = [
-            family_sums(self.rows, weights, list(amounts))
-            for (weights,), amounts in zip(sums["rows"], sums["outcomes"])
+            family_sums(rows, weights, list(outcomes))
+            for (weights,), outcomes in zip(sums["rows"], sums["outcomes"])
         ]
-        rows = self._rows_by_stratum(sums)
-        if not np.allclose((rows or counts)[0].sum(axis=0), self.totals.weights, rtol=1e-9):
-            raise changed(self.rows)
+        by_stratum = _rows_by_stratum(sums)
+        if not np.allclose((by_stratum or counts)[0].sum(axis=0), self.totals.weights, rtol=1e-9):
+            raise changed(rows)
         observations = [in_observations(each, self.observation_weight) for each in counts]
-        return Counted(observations, rows, predictor and self._residuals(sums, predictor))
+        return Counted(observations, by_stratum, predictor and self._residuals(sums, predictor))
 
     def residuals(self, predictor: Predictor) -> Residuals:
-        """How this model fits, with the information in each bin."""
-        wanted = ["residuals", *(["information"] if self.family.predictors == 1 else [])]
-        return self._residuals(self._sums(wanted, predictor), predictor)
-
-    def _rows_by_stratum(self, sums: _Sums) -> list[Floats] | None:
-        """`people` counts those in their first period at risk, or else those above 0."""
-        if "people" not in sums:
-            return None
-        everyone, positives = sums["rows"], sums["people"]
-        if self.rows.periods_at_risk:
-            everyone, positives = sums["people"], sums["outcomes"]
-        return [
-            np.column_stack([np.maximum(weights - part, 0), part])
-            for (weights,), (part,) in zip(everyone, positives)
-        ]
+        """How this model fits. With one linear predictor, that includes the information."""
+        sums = self._sums({}, predictor, with_information=self.family.predictors == 1)
+        return self._residuals(sums, predictor)
 
     def _residuals(self, sums: _Sums, predictor: Predictor) -> Residuals:
         all_rows = sum((self.totals.at_risk or self.totals).weights)
@@ -138,44 +131,63 @@ class Passes:
             in_population=float(population[0].sum()) if population else 0.0,
         )
 
-    def _sums(self, wanted: list[str], predictor: Predictor | None = None) -> _Sums:
-        population_shift = 0.0
-        if predictor and predictor.population_intercept is not None:
-            wanted = [*wanted, "population_residuals"]
-            population_shift = predictor.population_intercept - float(predictor.intercept)
-        outcomes = [Sql("y")] if self.rows.periods_at_risk else amounts_to_sum(self.rows)
+    def _sums(
+        self, amounts: _Amounts, predictor: Predictor | None, with_information: bool
+    ) -> _Sums:
+        """One pass. It sums the rows' weight, these amounts, and those of any model."""
         self.budget.spend()
-
-        def cells_of(passes: "Passes") -> list[Row]:
-            return passes.rows.table.rows(
-                "fit/fit_sums",
-                coded=passes._at_risk(),
-                codes=len(passes.packing.packs),
-                rows=passes.rows,
-                family=passes.family,
-                wanted=wanted,
-                outcomes=outcomes,
-                predictors=passes._linear_predictors(predictor) if predictor else [],
-                largest_log_mean=LARGEST_LOG_MEAN,
-                positive_factor=float(passes.observation_weight[0] / passes.observation_weight[1]),
-                population_shift=population_shift,
-            )
-
-        cells = cells_of(self)
+        amounts, cells = self._cells(amounts, predictor, with_information)
         if not cells:
             raise changed(self.rows)
         if self.moves is not None:
             with self._over_moves() as moves:
-                cells = [*cells, *cells_of(moves)]
-        names = ["rows", *wanted]
-        widths = {  # how many columns a sum has, where that may be more than one
-            "outcomes": len(outcomes),
-            "residuals": self.family.freedom,
-            "information": self.family.predictors,
-        }
-        ends = np.cumsum([widths.get(name, 1) for name in names])
+                cells += moves._cells(amounts, predictor, with_information)[1]
+        widths = {"rows": 1} | {name: len(columns) for name, columns in amounts.items()}
+        ends = np.cumsum(list(widths.values()))
         by_term = [np.split(sums.T, ends[:-1]) for sums in self.packing.by_bin(cells)]
-        return {name: [parts[place] for parts in by_term] for place, name in enumerate(names)}
+        return {name: [parts[place] for parts in by_term] for place, name in enumerate(widths)}
+
+    def _cells(
+        self, amounts: _Amounts, predictor: Predictor | None, with_information: bool
+    ) -> tuple[_Amounts, list[Row]]:
+        """The amounts with the model's added, and their sums for each value of each code."""
+        predictors: list[Column] = []
+        means: list[Column] = []
+        if predictor:
+            predictors = _numbered("predictor", self._linear_predictors(predictor))
+            fitted = self._fitted(predictor, [fill("s.{}", alias) for _, alias in predictors])
+            means, amounts = fitted.means, amounts | {"residuals": fitted.residuals}
+            if with_information:
+                amounts["information"] = fitted.information
+            if fitted.population_residuals:
+                amounts["population_residuals"] = fitted.population_residuals
+
+        is_weighted = self.rows.weight is not None
+        pattern = "s.w * {}" if is_weighted else "{}"
+        columns = _numbered("amount", [fill(pattern, each) for each in chain(*amounts.values())])
+        aliases = [alias for _, alias in columns]
+        all_rows = Sql("SUM(w)" if is_weighted else "COUNT(*)")
+        return amounts, self.rows.table.rows(
+            "fit/fit_sums",
+            coded=self._at_risk(),
+            codes=len(self.packing.packs),
+            predictors=predictors,
+            means=means,
+            amounts=columns,
+            sums=[all_rows, *(fill("SUM({})", alias) for alias in aliases)],
+            carried=[Sql("w"), *aliases] if is_weighted else aliases,
+        )
+
+    def _fitted(self, predictor: Predictor, linear_predictors: Sequence[Sql]) -> FittedSql:
+        if self.rows.outcome.classes:
+            return of_many_classes(linear_predictors)
+        if self.rows.outcome.distribution:
+            return of_amounts(self.rows, linear_predictors[0])
+        shift = None
+        if predictor.population_intercept is not None:
+            shift = predictor.population_intercept - float(predictor.intercept)
+        positive_factor = float(self.observation_weight[0] / self.observation_weight[1])
+        return of_two_classes(self.rows.table.dialect, linear_predictors[0], positive_factor, shift)
 
     @contextmanager
     def _over_moves(self) -> Iterator["Passes"]:
@@ -219,6 +231,24 @@ class Passes:
             for number, by_code in enumerate(self.packing.by_code(effects), 1)
         ]
         return total([dialect.literal(intercept), *lookups])
+
+
+def _numbered(name: str, expressions: Sequence[Sql]) -> list[Column]:
+    return [(each, fill("{}_{}", name, number)) for number, each in enumerate(expressions, 1)]
+
+
+def _rows_by_stratum(sums: _Sums) -> list[Floats] | None:
+    """The row weight of the negatives and of the positives, if the family's sums lack it."""
+    if "first_periods" in sums:  # each row has one, and at most one event
+        everyone, positives = sums["first_periods"], sums["outcomes"]
+    elif "above_zero" in sums:
+        everyone, positives = sums["rows"], sums["above_zero"]
+    else:
+        return None
+    return [
+        np.column_stack([np.maximum(weights - part, 0), part])
+        for (weights,), (part,) in zip(everyone, positives)
+    ]
 
 
 @contextmanager
