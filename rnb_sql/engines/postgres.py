@@ -7,12 +7,16 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 import psycopg
+import pyarrow as pa
 from psycopg.types.string import TextLoader
 
+from rnb_sql.engines.batches import joined
 from rnb_sql.engines.dbapi import DbApiEngine
 from rnb_sql.engines.engine import plan_nodes
+from rnb_sql.engines.postgres_copy import copied
 from rnb_sql.engines.postgres_views import change_columns, replace_keeping_rights
 from rnb_sql.errors import RnbError
+from rnb_sql.messages import queries
 from rnb_sql.options import option
 from rnb_sql.sql.dialect import Sql
 from rnb_sql.sql.dialects import POSTGRES
@@ -61,6 +65,12 @@ class PostgresEngine(DbApiEngine):
             except psycopg.Error as error:
                 self.close()
                 raise RnbError(self._explained(error)) from error
+
+    def arrow(self, sql: str) -> pa.Table:
+        description = self._description(subquery(Sql(sql)))
+        queries.debug("%s", sql)
+        with self._reporting(sql), self._cursor(streaming=False) as cursor:
+            return joined([copied(cursor, sql, description)])
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

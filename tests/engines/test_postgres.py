@@ -4,12 +4,14 @@ import secrets
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from decimal import Decimal
 
 import pandas as pd
 import pytest
 
 import rnb_sql
+from rnb_sql.engines.connect import connect
 from tests.engines.engines import Postgres, library
 
 pytestmark = pytest.mark.xdist_group("postgres")
@@ -61,6 +63,25 @@ def test_numeric_columns_are_written_with_every_digit(
     ]
     assert set(map(Decimal, found.fee)) == {5, Decimal("0.00000019")}
     assert set(found.ratio) == {"1.5", "NaN"}
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        r"(U&'\FEFFa'), (''), (NULL), ('NULL'), (E'a,\"b\"\r\n'), (E'\\.'), (' é'), ('t')",
+        "(REPEAT('long ', 500000))",
+        "(0.1::FLOAT8 + 0.2), ('-Infinity'), ('5e-324'), (NULL)",
+        "(9223372036854775807), (-1), (NULL)",
+        "(TRUE), (FALSE), (NULL)",
+        "(12345678901234567890.123), (NULL)",
+        "(TIMESTAMP '2024-02-29 23:59:59.999999'), (NULL)",
+    ],
+)
+def test_a_sample_holds_what_the_driver_reads(server, values):
+    query = f"SELECT x FROM (VALUES {values}) AS v (x)"
+    with closing(connect(server.url)) as engine:
+        assert engine.arrow(query).column(0).to_pylist() == [x for (x,) in engine.rows(query)]
+        assert engine.arrow(f"{query} LIMIT 0").shape == (0, 1)
 
 
 def test_fitting_needs_only_select_and_keeps_the_password_out(rnb, server, loan_model, tmp_path):
