@@ -13,6 +13,7 @@ from rnb_sql.scorecard.units import Unit
 from rnb_sql.sql.dialect import Sql
 from rnb_sql.sql.source import Source
 from rnb_sql.sql.templates import render
+from rnb_sql.sql.types import UnpaddedColumn
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -28,6 +29,17 @@ class Table(Source):
     not_predictors: Mapping[str, str] = field(default_factory=dict)
     # Columns of dates such as 06-03-22, each with the message about it
     unordered_dates: Mapping[str, str] = field(default_factory=dict)
+    # Each is a relation and one of its columns, so a table that is made from this one, and shares
+    # the set, takes nothing for granted about other rows.
+    _unpadded: set[tuple[Sql, Sql]] = field(default_factory=set, compare=False, repr=False)
+
+    def note_unpadded(self, name: str) -> None:
+        """A scan found no value with a space at either end, so later queries need not trim them."""
+        self._unpadded.add((self.relation, super().ref(name)))
+
+    def ref(self, name: str) -> Sql:
+        column = super().ref(name)
+        return UnpaddedColumn(column) if (self.relation, column) in self._unpadded else column
 
     def actual(self, name: str) -> str:
         """The column's name in the data. Where names were made up, the error says how they go."""

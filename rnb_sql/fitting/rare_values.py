@@ -9,16 +9,16 @@ import pyarrow as pa
 from rnb_sql.data.ids import id_value
 from rnb_sql.data.outcome import Labelled
 from rnb_sql.fitting.binning.tally import Floats, Tally, summed
-from rnb_sql.fitting.columns import Column, encode, value_sql
-from rnb_sql.fitting.outcome_sums import amounts_to_sum, family_sums, in_observations
+from rnb_sql.fitting.columns import Column, encode
+from rnb_sql.fitting.outcome_sums import family_sums, in_observations
 from rnb_sql.fitting.sample import Sample, changed
 from rnb_sql.fitting.scans import COLUMNS_PER_SCAN
+from rnb_sql.fitting.value_counts import value_counts
 from rnb_sql.scorecard import limits
 from rnb_sql.sql.expressions import chunks
 
 _FEW_NUMBERS = 4  # a number with no more values than this in the sample may be a rare flag
 _COMMON_ROWS = 100  # of each of a flag's two values, for the sample's counts to do
-_FIRST_SUM = 3  # its place in the query's result
 
 
 def count_values(
@@ -28,7 +28,6 @@ def count_values(
     if sample.is_whole:
         return [_from_whole_sample(each, sample, each.name in categories) for each in columns]
     rows = sample.units.applied_to(rows)
-    amounts = amounts_to_sum(rows)
     columns = [
         replace(column, complete=True) if _is_common_boolean(column) else column
         for column in columns
@@ -42,23 +41,9 @@ def count_values(
     ]
     counted = {}
     for batch in chunks(wanted, COLUMNS_PER_SCAN):
-        types = list(dict.fromkeys(column.column_type for column in batch))
         sample.budget.spend()
-        counts = rows.table.arrow(
-            "fit/value_counts",
-            rows=rows,
-            values=[(value_sql(rows.table, column.name), column.column_type) for column in batch],
-            types=types,
-            key=key,
-            amounts=amounts,
-            max_rows=limits.VALUES + 2,
-        )
-        numbers = counts.column(0).to_numpy()
-        for number, column in enumerate(batch, 1):
-            value_place = _FIRST_SUM + len(amounts) + types.index(column.column_type)
-            places = [value_place, *range(1, _FIRST_SUM + len(amounts))]
-            of_column = counts.select(places).filter(numbers == number)
-            counted[column.name] = _completed(column, of_column, sample.observation_weight, rows)
+        for column, counts in zip(batch, value_counts(rows, batch, key)):
+            counted[column.name] = _completed(column, counts, sample.observation_weight, rows)
     return [counted.get(column.name, column) for column in columns]
 
 
@@ -95,7 +80,7 @@ def _is_common_boolean(column: Column) -> bool:
 def _completed(
     column: Column, counts: pa.Table, observation_weight: Floats, rows: Labelled
 ) -> Column:
-    """`counts` has the value, the weight of its rows, its people, and the `amounts_to_sum`."""
+    """With the whole table's `value_counts`, unless it has too many values."""
     if len(counts) > limits.VALUES + 1:
         return column
     values, places = encode(counts.column(0), column.column_type)

@@ -9,6 +9,7 @@ from rnb_sql.scorecard.values import INFINITY_WORDS, MISSING_WORDS, NUMERIC, Col
 from rnb_sql.scoring.unit_text import number_in
 from rnb_sql.sql.dialect import Dialect, Sql, fill
 from rnb_sql.sql.expressions import case, commas
+from rnb_sql.sql.types import UnpaddedColumn
 
 # A word is text that stands for true or false.
 ComparisonType = Literal["number", "text", "word", "boolean", "date"]
@@ -70,6 +71,8 @@ def _as_text(dialect: Dialect, column: Sql, actual: ColumnType) -> Sql:
         )
     if actual == "boolean" and not dialect.boolean_casts_to_text:
         return _by_truth(dialect, column, "true", "false")
+    if isinstance(column, UnpaddedColumn):
+        return dialect.to_text(column)
     return dialect.trimmed(dialect.to_text(column))  # a CHAR column is padded with spaces
 
 

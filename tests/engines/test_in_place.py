@@ -95,6 +95,20 @@ def test_values_that_differ_only_in_case_stay_apart_whatever_the_collation(wareh
     ).value_counts().to_dict()
 
 
+@pytest.mark.usefixtures("small_sample")
+def test_padded_values_of_a_large_table_are_counted_in_their_levels(warehouse, db):
+    frame = tables.loans(6000)[["id", "bad"]]
+    frame["clean"] = np.resize(["x y", "z"], len(frame))
+    frame["kind"] = np.resize(["a", "b", "c"], len(frame))
+    frame.loc[:5, "kind"] = [" a", "b ", " c ", " ", "", None]
+    warehouse.load("padded", frame)
+    model = rnb_sql.fit("padded", "bad", id="id", features=["kind", "clean"], plain=True, **db)
+    levels = model.levels[model.levels.feature == "kind"]
+    positives = frame.groupby(frame.kind.str.strip()).bad.sum()
+    counted = dict(zip(levels.level, levels.positives))
+    assert [counted[level] for level in "abc"] == positives[["a", "b", "c"]].tolist()
+
+
 def test_scoring_explaining_and_refitting(warehouse, db, loan_book, loan_model, tmp_path):
     warehouse.load("loans", loan_book)
     for name, read in (("scores.parquet", pd.read_parquet), ("scores.csv", pd.read_csv)):
