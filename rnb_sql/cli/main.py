@@ -156,7 +156,7 @@ def run() -> None:
     """
     # Without a timeout, idle BLAS threads spin on the cores that DuckDB needs.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     try:
         main()
     finally:

@@ -112,7 +112,10 @@ class _Categorical(Family):
 
     def sizes(self, sums: Floats) -> Floats:
         # Quicker than a sum along so short an axis
-        return np.asarray(sum(np.moveaxis(sums, -1, 0)))
+        sizes = sums[..., 0] + sums[..., 1]
+        for place in range(2, sums.shape[-1]):
+            sizes += sums[..., place]
+        return np.asarray(sizes)
 
     def log_likelihood(self, sums: Floats) -> Floats:
         counts = np.maximum(sums, 0)

@@ -4,9 +4,12 @@ A refit and a mitigation prepare their own problems, and take the same steps fro
 """
 
 from collections.abc import Collection, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import replace
 
 import numpy as np
+from msgspec.structs import replace as with_fields
 
 from rnb_sql.data.outcome import Labelled, Totals, label, totals
 from rnb_sql.engines.table import Table
@@ -18,10 +21,12 @@ from rnb_sql.fitting.card_making import assemble
 from rnb_sql.fitting.columns import Column
 from rnb_sql.fitting.decisions import Decisions
 from rnb_sql.fitting.discovery.searches import Start, from_dates, from_numbers
+from rnb_sql.fitting.dispersion import with_final_dispersion, with_residual_dispersion
+from rnb_sql.fitting.evidence import risks_of
 from rnb_sql.fitting.family import BINOMIAL
 from rnb_sql.fitting.own_bins import terms_on_own_bins
 from rnb_sql.fitting.pairs import find_pairs, named_pairs
-from rnb_sql.fitting.passes import passes_over
+from rnb_sql.fitting.passes import Predictor, passes_over
 from rnb_sql.fitting.problem import Estimates, Problem
 from rnb_sql.fitting.raw_profiles import raw_profiles
 from rnb_sql.fitting.review import suspects
@@ -37,13 +42,10 @@ from rnb_sql.fitting.uncertainty.variances import with_uncertainty
 from rnb_sql.fitting.weights import (
     first_guess,
     naive_weights,
-    risks_of,
     sample_counts,
     sample_weights,
     weights_of_all_rows,
     weights_of_whole_sample,
-    with_final_dispersion,
-    with_residual_dispersion,
 )
 from rnb_sql.fitting.words.scores import lists_as_text, with_word_scores
 from rnb_sql.messages import progress
@@ -150,11 +152,14 @@ def estimate(problem: Problem) -> Estimates:
     terms, sample, spec = problem.terms, problem.sample, problem.spec
     needs_steps = not sample.is_whole and spec.method != "naive"
     progress.info("Counting the levels")
-    with (
-        passes_over(problem.rows, problem.totals, sample, terms, repeatedly=needs_steps) as passes,
-        blas_threads_for(terms),
-    ):
-        counted = passes.count(first_guess(terms, sample, spec) if needs_steps else None)
+    with blas_threads_for(terms), ExitStack() as stack:
+        # The first guess, and the import of statsmodels, go on while the engine copies the bins.
+        with ThreadPoolExecutor(1) as background:
+            guess = _start_first_guess(problem, background) if needs_steps else None
+            passes = stack.enter_context(
+                passes_over(problem.rows, problem.totals, sample, terms, repeatedly=needs_steps)
+            )
+        counted = passes.count(guess.result() if guess else None)
         check_counts(problem, counted.sums)
         risks = risks_of(terms, counted.sums, sample, spec, counted.residuals)
 
@@ -168,6 +173,14 @@ def estimate(problem: Problem) -> Estimates:
         weights, sample = with_final_dispersion(weights, terms, sample)
         tests = p_values(terms, weights, sample)
         return Estimates(risks, weights, tests, counted.rows, in_own_units(sample))
+
+
+def _start_first_guess(problem: Problem, background: Executor) -> Future[Predictor]:
+    """It is a relaxed model, whatever the method."""
+    terms, sample = problem.terms, problem.sample
+    spec = with_fields(problem.spec, method="relaxed")
+    risks = risks_of(terms, sample_counts(terms, sample), sample, spec)  # on this thread's DuckDB
+    return background.submit(first_guess, terms, risks, sample, spec)
 
 
 def suspect_features(problem: Problem, estimates: Estimates) -> list[Finding]:

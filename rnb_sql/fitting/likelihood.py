@@ -12,6 +12,7 @@ from rnb_sql.fitting.design import Design, Rows
 from rnb_sql.fitting.loading import glm, sparse
 
 DESIGN_CELLS = 4_000_000  # of a dense design matrix, held at once
+_CACHED_ROWS = 2_048  # of a design, which fit in the processor's cache
 
 
 class Likelihood(Protocol):
@@ -52,8 +53,16 @@ class WeightLikelihood:
             return np.asarray(self._model.score(parameters, scale=self._scale))
 
     def curvature(self, parameters: Floats) -> Floats:
+        """As the GLM's own `hessian`, which is slower for making a copy of the whole design."""
         with np.errstate(over="ignore"):
-            return -np.asarray(self._model.hessian(parameters, scale=self._scale, observed=False))
+            information = self._model.hessian_factor(parameters, scale=self._scale, observed=False)
+        roots, columns = np.sqrt(information), self._model.exog.T
+        curvature = np.zeros((len(parameters), len(parameters)))
+        for start in range(0, len(roots), _CACHED_ROWS):
+            batch = slice(start, start + _CACHED_ROWS)
+            scaled = columns[:, batch] * roots[batch]
+            curvature += scaled @ scaled.T
+        return curvature
 
 
 def indicator_matrix(rows: Rows, sizes: Sequence[int]) -> Any:

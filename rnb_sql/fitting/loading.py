@@ -1,7 +1,8 @@
 """The heavy libraries, which take over a second to import.
 
 Each is imported when it is first used, so that commands which fit nothing never pay for it. A fit
-imports them all while its sample is being drawn.
+imports them during its scans: scipy while the sample is drawn, and statsmodels while a large
+table's bins are copied.
 """
 
 from collections.abc import Iterator
@@ -21,14 +22,18 @@ glm_families = LazyModule("statsmodels.genmod.families")
 
 def load_libraries() -> None:
     """Import them all now."""
-    import pandas  # noqa: F401 (pyarrow wants it, to give numpy arrays)
-    import scipy.optimize  # noqa: F401 (with the other parts of scipy)
+    _load_for_binning()
     import statsmodels.genmod.generalized_linear_model  # noqa: F401
 
 
 @contextmanager
 def while_loading_libraries() -> Iterator[None]:
-    """Import them in the background of a block that waits for a query."""
+    """Import those that binning needs, in the background of a block that waits for a query."""
     with ThreadPoolExecutor(1) as background:
-        background.submit(load_libraries)  # a failure shows when the library is first used
+        background.submit(_load_for_binning)  # a failure shows when the library is first used
         yield
+
+
+def _load_for_binning() -> None:
+    import pandas  # noqa: F401 (pyarrow wants it, to give numpy arrays)
+    import scipy.optimize  # noqa: F401 (with the other parts of scipy)

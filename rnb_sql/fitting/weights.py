@@ -6,14 +6,10 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from msgspec.structs import replace as with_fields
 
-from rnb_sql.fitting.adjusting import adjusted_sums, is_adjusted
-from rnb_sql.fitting.amounts import with_dispersion
 from rnb_sql.fitting.binning.tally import Floats
 from rnb_sql.fitting.calibration import calibrated
 from rnb_sql.fitting.design import Design, Intercept, Rows
-from rnb_sql.fitting.family import Tweedie
 from rnb_sql.fitting.likelihood import (
     ClassWeightLikelihood,
     Indicators,
@@ -38,7 +34,6 @@ _EXACT = 1e-9
 _PER_BIN = 0.005
 _ROUGH = 0.05
 _GUESS = 1.0
-_ADJUSTING_ROUNDS = 3  # more change little
 
 
 @dataclass(frozen=True)
@@ -97,42 +92,11 @@ def weights_of_whole_sample(
     return _in_population(fitted, fitted.solution, sample)
 
 
-def risks_of(
-    terms: Sequence[Term],
-    counts: Sequence[Floats],
-    sample: Sample,
-    spec: Spec,
-    first: Residuals | None = None,
-) -> list[Risks]:
-    """The evidence of these counts. Where it is adjusted, that is by the `first` model.
-
-    Without one, it starts from one-way evidence, and each round adjusts it by the last one's model.
-    """
-    if not is_adjusted(spec):
-        return estimate_risks(terms, counts, spec)
-    if first:
-        return estimate_risks(terms, counts, spec, adjusted_sums(terms, counts, first))
-    risks, rows = estimate_risks(terms, counts, spec), _held_out(sample_rows(terms, sample), terms)
-    for _ in range(_ADJUSTING_ROUNDS):
-        latest = fit_weights(terms, risks, sample, spec)
-        risks = risks_of(terms, counts, sample, spec, _residuals_of(latest, rows))
-    return risks
-
-
-def _residuals_of(weights: Weights, rows: Rows) -> Residuals:
-    """What a pass would find, of rows in memory."""
-    predictor = Predictor(weights.intercept, weights.effects)
-    by_row = rows.family.information(rows.fitted(weights.intercept, weights.effects), rows.weights)
-    residuals = rows.residuals(weights.intercept, weights.effects)
-    return Residuals(predictor, residuals, rows.by_bin(by_row, weights.effects), 0.0)
-
-
-def first_guess(terms: Sequence[Term], sample: Sample, spec: Spec) -> Predictor:
-    """A relaxed model of the sample alone, whose residuals the pass that counts the levels can sum
-    too."""
-    spec = with_fields(spec, method="relaxed")
+def first_guess(
+    terms: Sequence[Term], risks: Sequence[Risks], sample: Sample, spec: Spec
+) -> Predictor:
+    """A model of the sample alone, whose residuals the pass that counts the levels can sum too."""
     rows = sample_rows(terms, sample)
-    risks = risks_of(terms, sample_counts(terms, sample), sample, spec)
     fitted = _fit_sample(terms, risks, sample, spec, rows, _GUESS)
     parameters = fitted.solution.parameters
     return predictor_of(
@@ -156,7 +120,7 @@ def weights_of_all_rows(
     fitted = _fit_sample(terms, risks, sample, spec, rows, _ROUGH)
 
     def reweighted(row_weights: Floats) -> Likelihood:
-        held_out = replace(_held_out(rows, terms), weights=row_weights)
+        held_out = replace(leave_one_out(rows, terms), weights=row_weights)
         if spec.method == "per-bin":
             return LevelLikelihood(
                 fitted.design, Indicators(held_out, [term.size for term in terms])
@@ -195,7 +159,7 @@ def _fit_sample(
     rows: Rows,
     tolerance: float,
 ) -> _SampleFit:
-    held_out = _held_out(rows, terms)
+    held_out = leave_one_out(rows, terms)
     likelihood: Likelihood
     if spec.method == "per-bin":
         indicators = Indicators(held_out, [term.size for term in terms])
@@ -214,13 +178,13 @@ def _weight_likelihood(design: Design, rows: Rows) -> Likelihood:
     return (WeightLikelihood if design.predictors == 1 else ClassWeightLikelihood)(design, rows)
 
 
-def _held_out(rows: Rows, terms: Sequence[Term]) -> Rows:
+def leave_one_out(rows: Rows, terms: Sequence[Term]) -> Rows:
     """With each sampled row in its leave-one-out bins.
 
     Stand-ins, which follow them, stay where they are.
     """
     bins = [
-        np.append(term.leave_one_out_bins, bins[len(term.bins) :])
+        np.append(term.leave_one_out_bins, bins[len(term.bins) :]) if term.grouping else bins
         for term, bins in zip(terms, rows.bins)
     ]
     return replace(rows, bins=bins)
@@ -243,38 +207,6 @@ def _in_population(
 
 def _overall_intercept(risks: Sequence[Risks]) -> Intercept:
     return risks[0].family.intercept(risks[0].counts.sum(axis=0))
-
-
-def with_residual_dispersion(terms: Sequence[Term], sample: Sample, spec: Spec) -> Sample:
-    """The sample, with the dispersion that a relaxed model of these terms leaves."""
-    if not isinstance(sample.family, Tweedie):
-        return sample
-    # Always from the same start, so that a refit on the same terms and rows finds the same figure
-    sample = replace(sample, family=sample.marginal_family)
-    weights = sample_weights(terms, sample, with_fields(spec, method="relaxed"))
-    return _with_dispersion_of(weights, terms, sample)
-
-
-def with_final_dispersion(
-    weights: Weights, terms: Sequence[Term], sample: Sample
-) -> tuple[Weights, Sample]:
-    """Both under the dispersion that these weights leave, which scales their covariance."""
-    if not isinstance(sample.family, Tweedie):
-        return weights, sample
-    final = _with_dispersion_of(weights, terms, sample)
-    if weights.solution and isinstance(final.family, Tweedie):
-        ratio = final.family.dispersion / sample.family.dispersion
-        covariance = weights.solution.covariance * ratio
-        weights = replace(weights, solution=replace(weights.solution, covariance=covariance))
-    return weights, final
-
-
-def _with_dispersion_of(weights: Weights, terms: Sequence[Term], sample: Sample) -> Sample:
-    """The sample, with the dispersion about this model's means."""
-    rows = _held_out(sample_rows(terms, sample), terms)
-    levels = sum(int(np.count_nonzero(effect)) for effect in weights.effects)
-    parameters = 1 + max(levels - len(terms), 0)
-    return with_dispersion(sample, rows.fitted(weights.intercept, weights.effects), parameters)
 
 
 def evidence_share(sample: Sample) -> float:

@@ -7,6 +7,8 @@ import numpy as np
 from rnb_sql.fitting.binning.tally import Floats, Ints
 from rnb_sql.scorecard.binning import bound
 
+_ON_THE_EDGE = 5e-10  # in cells: a value this close below an edge is there but for rounding
+
 
 def even_starts(counts: Floats, cells: int) -> Ints:
     """Where up to `cells` similarly filled cells start.
@@ -15,14 +17,22 @@ def even_starts(counts: Floats, cells: int) -> Ints:
     """
     if len(counts) <= cells:
         return np.arange(len(counts))
+    capped = _capped(counts, cells)
+    middles = np.cumsum(capped) - capped / 2
+    edges = (np.arange(cells + 1) - _ON_THE_EDGE) * (capped.sum() / cells)
+    starts = np.unique(np.searchsorted(middles, edges))
+    return starts[starts < len(counts)]
+
+
+def _capped(counts: Floats, cells: int) -> Floats:
+    """With no value heavier than a cell of the others."""
     share = counts.sum() / cells
+    if counts.max() <= share:
+        return counts
     for _ in range(4):
         heavy = counts > share
         share = counts[~heavy].sum() / max(cells - heavy.sum(), 1) or share
-    capped = np.minimum(counts, share)
-    middles = (np.cumsum(capped) - capped / 2) / capped.sum()
-    cell = np.floor(np.round(middles * cells, 9))
-    return np.flatnonzero(np.diff(cell, prepend=-1))
+    return np.asarray(np.minimum(counts, share))
 
 
 def round_starts(values: Floats, counts: Floats, cells: int) -> tuple[Ints, list[float]]:

@@ -83,7 +83,7 @@ def partition(cells: Cells, cost: float, max_bins: int, smallest: MinimumBin) ->
         family.sizes(sums) < smallest.observations - 1e-6
     )
     too_small[-1, 0] = False  # a single bin is always allowed
-    fit[np.triu(np.ones_like(fit, dtype=bool)) | too_small] = -np.inf
+    fit[~np.tri(len(fit), k=-1, dtype=bool) | too_small] = -np.inf
     best, start_of = np.zeros(len(fit)), np.zeros(len(fit), dtype=int)
     for end in range(1, len(fit)):
         totals = best[:end] + fit[end, :end]
