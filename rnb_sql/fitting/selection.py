@@ -10,7 +10,7 @@ from rnb_sql.fitting.backfitting import Backfit
 from rnb_sql.fitting.decisions import Decisions
 from rnb_sql.fitting.review import NO_POINTS
 from rnb_sql.fitting.sample import Sample
-from rnb_sql.fitting.significance import cell_test
+from rnb_sql.fitting.significance import cell_test, cell_tests
 from rnb_sql.fitting.terms import Term
 from rnb_sql.fitting.weights import Weights, evidence_share, sample_weights
 from rnb_sql.options import option
@@ -73,12 +73,13 @@ def _forward_selection(
     model.adjust([terms[index] for index in chosen * 2])  # one step each falls short
     eligible = {index for index, term in enumerate(terms) if term.name not in barred}
     while sum(not terms[index].is_baseline for index in chosen) < places:
-        fitted = model.fitted
-        gains = {}
-        for index in eligible.difference(chosen):
-            freedom, statistic, p_value = cell_test(terms[index].cells, fitted, sample)
-            if p_value < _FALSE_PICKS / len(terms):
-                gains[index] = (round(statistic - freedom, 6), -index)
+        others = sorted(eligible.difference(chosen))  # so that a tie goes to the first
+        tests = cell_tests([terms[index].cells for index in others], model.fitted, sample)
+        gains = {
+            index: round(test.statistic - test.freedom, 6)
+            for index, test in zip(others, tests)
+            if test.p_value < _FALSE_PICKS / len(terms)
+        }
         if not gains:
             break
         chosen.append(max(gains, key=gains.__getitem__))

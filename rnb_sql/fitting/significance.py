@@ -83,31 +83,60 @@ class CellTest(NamedTuple):
 def cell_test(cells: Ints, fitted: Floats, sample: Sample) -> CellTest:
     """A score test of whether the residuals differ between the cells, allowing for sampling weights
     and for ids."""
-    if sample.family.predictors == 1:
-        return _test_of_one_predictor(cells, fitted, sample)
-    freedom = statistic = 0.0
-    for share, rows, of_class in sample.by_predictor(fitted):
-        test = _test_of_one_predictor(cells, of_class, rows)
-        freedom += share * test.freedom
-        statistic += share * test.statistic
-    return CellTest(freedom, statistic, float(special.chdtrc(freedom, statistic)))
+    return cell_tests([cells], fitted, sample)[0]
 
 
-def _test_of_one_predictor(cells: Ints, fitted: Floats, sample: Sample) -> CellTest:
+def cell_tests(partitions: Sequence[Ints], fitted: Floats, sample: Sample) -> list[CellTest]:
+    """The same for several partitions of the rows, which share most of the work."""
+    shares, by_predictor = [], []
+    for share, rows, means in sample.by_predictor(fitted):
+        moments = _moments(means, rows)
+        shares.append(share)
+        by_predictor.append([_test_of_one_predictor(cells, moments, rows) for cells in partitions])
+    if len(by_predictor) == 1:
+        return by_predictor[0]
+    tests = []
+    for of_classes in zip(*by_predictor):
+        freedom = sum(share * test.freedom for share, test in zip(shares, of_classes))
+        statistic = sum(share * test.statistic for share, test in zip(shares, of_classes))
+        tests.append(CellTest(freedom, statistic, float(special.chdtrc(freedom, statistic))))
+    return tests
+
+
+class _Moments(NamedTuple):
+    """Of each row's weighted residual, under one linear predictor's means."""
+
+    fitted: Floats
+    information: Floats
+    residuals: Floats
+    variances: Floats
+    fourth_cumulants: Floats
+    dispersion: float  # of all the rows: their squared residuals over what the model expects
+
+
+def _moments(fitted: Floats, sample: Sample) -> _Moments:
     family = sample.family
     errors, variance = family.gradient(sample.y, fitted), family.information(fitted)
     weights, squares = sample.observations, sample.squared_observations
-    information = summed(cells, weights * variance, 0)
+    fourth_powers = squares**2 / (sample.frequencies * sample.exposures)
+    information = weights * variance
+    return _Moments(
+        fitted,
+        information,
+        residuals=weights * errors,
+        variances=squares * variance,
+        fourth_cumulants=fourth_powers * family.fourth_cumulant(fitted),
+        dispersion=float(weights @ (errors**2 * sample.exposures) / information.sum()),
+    )
+
+
+def _test_of_one_predictor(cells: Ints, moments: _Moments, sample: Sample) -> CellTest:
+    information = summed(cells, moments.information, 0)
     filled = information > 0
     freedom = float(filled.sum() - 1)
     if not freedom:
         return CellTest(1.0, 0.0, 1.0)
-    fourth_powers = squares**2 / (sample.frequencies * sample.exposures)
-    parts = (
-        weights * errors,
-        squares * variance,
-        fourth_powers * family.fourth_cumulant(fitted),
-    )
+    parts = (moments.residuals, moments.variances, moments.fourth_cumulants)
     residuals, variances, cumulants = (summed(cells, part, 0)[filled] for part in parts)
     information = information[filled]
     intercept_score = (residuals * information / variances).sum()
@@ -116,11 +145,11 @@ def _test_of_one_predictor(cells: Ints, fitted: Floats, sample: Sample) -> CellT
 
     # A model that is too sure of itself, as an unpenalised weighted one can be, understates every
     # variance.
-    statistic /= max(float(weights @ (errors**2 * sample.exposures) / information.sum()), 1.0)
+    statistic /= max(moments.dispersion, 1.0)
 
     # Satterthwaite's scaling gives the statistic its true variance, which sparse cells and ids both
     # change.
-    ids = clustering(cells, fitted, sample)
+    ids = clustering(cells, moments.fitted, sample)
     excess = float(np.minimum(cumulants / variances**2 * ids.design_effect, 20).sum())
     scale = max(ids.unevenness + excess / (2 * freedom), 0.1)
     freedom, statistic = freedom / scale, statistic / scale / ids.design_effect

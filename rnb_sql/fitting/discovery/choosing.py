@@ -52,7 +52,7 @@ def choose(
 
     brief = {each: ranges_in(each, person[ranking_rows]) for each in proposals}
 
-    def shortlist(model: Backfit) -> Iterator[Proposal]:
+    def shortlist(model: Backfit) -> list[Proposal]:
         residuals = [
             RowResiduals(share, gradient[ranking_rows].copy(), information[ranking_rows].copy())
             for share, gradient, information in model.residuals
@@ -63,7 +63,7 @@ def choose(
             return evidence_for(brief[proposal], controls, residuals).log_bayes_factor
 
         ranked = sorted(proposals, key=promise, reverse=True)
-        return filter(is_allowed, ranked[: _SHORTLIST * most])
+        return ranked[: _SHORTLIST * most]
 
     def search(model: Backfit) -> Iterator[Proposal]:
         def measure(proposal: Proposal) -> tuple[float, tuple[Proposal, Evidence]]:
@@ -72,7 +72,8 @@ def choose(
             return evidence.log_bayes_factor, (proposal, evidence)
 
         for proposal, evidence in best_first(shortlist(model), measure, least_evidence):
-            model.move(evidence.move)
-            yield proposal
+            if is_allowed(proposal):  # last, since the screens cost more than the test
+                model.move(evidence.move)
+                yield proposal
 
     return steps_that_help(search, most, terms, weights, sample)
