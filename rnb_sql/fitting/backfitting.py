@@ -10,6 +10,10 @@ from rnb_sql.fitting.design import Intercept, Rows
 from rnb_sql.fitting.sample import Sample
 from rnb_sql.fitting.terms import Term
 
+_LARGEST_STEP = 2.0  # of a level's effect
+# Of a step that rescales a term's effects: its prior's precision, and its limit
+_RESCALING_PRECISION, _LARGEST_RESCALING = 25.0, 0.5
+
 
 class RowResiduals(NamedTuple):
     """What each row adds to the gradient and the information of one linear predictor."""
@@ -20,6 +24,8 @@ class RowResiduals(NamedTuple):
 
 
 class Backfit:
+    """The sampled rows' linear predictors, which a search moves by one term at a time."""
+
     def __init__(
         self,
         intercept: Intercept,
@@ -41,6 +47,7 @@ class Backfit:
 
     @property
     def fitted(self) -> Floats:
+        """Each row's mean."""
         return self.sample.family.mean(self.predictors)
 
     @property
@@ -70,7 +77,8 @@ class Backfit:
             )
             residuals, variances = self._sums(term)
             precision = prior * term.design_effect
-            step = np.clip((residuals - precision * effect) / (variances + precision), -2, 2)
+            newton_step = (residuals - precision * effect) / (variances + precision)
+            step = np.clip(newton_step, -_LARGEST_STEP, _LARGEST_STEP)
             effect += step
             self.move(step[:, term.leave_one_out_bins])
 
@@ -79,8 +87,9 @@ class Backfit:
         for place, term in enumerate(terms):
             effect = np.array(effects[place :: len(terms)])
             residuals, variances = self._sums(term)
-            change = (residuals * effect).sum() / ((variances * effect**2).sum() + 25)
-            step = np.clip(change, -0.5, 0.5) * effect
+            precision = (variances * effect**2).sum() + _RESCALING_PRECISION
+            change = (residuals * effect).sum() / precision
+            step = np.clip(change, -_LARGEST_RESCALING, _LARGEST_RESCALING) * effect
             self.move(step[:, term.leave_one_out_bins])
 
     def _sums(self, term: Term) -> tuple[Floats, Floats]:

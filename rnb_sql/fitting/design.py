@@ -47,6 +47,7 @@ class Rows:
         return predictors if np.ndim(intercept) else predictors[0]
 
     def fitted(self, intercept: Intercept, effects: Sequence[Floats]) -> Floats:
+        """Each row's mean."""
         return self.family.mean(self.linear_predictor(intercept, effects))
 
     def residuals(self, intercept: Intercept, effects: Sequence[Floats]) -> list[Floats]:
@@ -79,6 +80,7 @@ class Design:
 
     @cached_property
     def spans(self) -> list[slice]:
+        """Where each block's parameters are."""
         ends = np.cumsum([self.predictors, *(block.basis.shape[1] for block in self.blocks)])
         return [slice(start, end) for start, end in pairwise(ends)]
 
@@ -118,6 +120,7 @@ class Design:
         return self._each("non_negative") > 0
 
     def effects(self, parameters: Floats) -> list[Floats]:
+        """For each block, by bin."""
         return [block.basis @ parameters[span] for block, span in zip(self.blocks, self.spans)]
 
     def columns(self, bins: Sequence[Ints]) -> Floats:

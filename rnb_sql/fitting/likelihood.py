@@ -1,8 +1,7 @@
 """The likelihood of rows in memory, as a function of a design's parameters."""
 
 from collections.abc import Sequence
-from functools import cache, cached_property
-from itertools import combinations
+from functools import cache
 from typing import Any, Protocol
 
 import numpy as np
@@ -104,77 +103,3 @@ class ClassWeightLikelihood:
                 curvature[np.ix_(places, places)] += competing[places] @ columns.T
             curvature -= competing @ competing.T
         return curvature
-
-
-class Indicators:
-    """The likelihood as a function of the intercepts and of each bin's effect in each class."""
-
-    def __init__(self, rows: Rows, sizes: Sequence[int]) -> None:
-        self.rows = rows
-        self._matrix = indicator_matrix(rows, sizes)
-        predictors = rows.family.predictors
-        of_bins = predictors + np.arange(predictors * sum(sizes)).reshape(predictors, -1)
-        # For each linear predictor, where the effects have what the matrix multiplies
-        self._places = np.column_stack([np.arange(predictors), of_bins])
-
-    @cached_property
-    def _transposed(self) -> Any:
-        return self._matrix.T.tocsr()
-
-    def gradient(self, effects: Floats) -> Floats:
-        by_row = self.rows.family.gradient(self.rows.y, self._fitted(effects), self.rows.weights)
-        gradient = np.zeros(len(effects))
-        for places, of_predictor in zip(self._places, np.atleast_2d(by_row)):
-            gradient[places] = self._transposed @ of_predictor
-        return gradient
-
-    def curvature(self, effects: Floats) -> Floats:
-        fitted, weights = self._fitted(effects), self.rows.weights
-        if len(self._places) == 1:
-            return self._crossed(self.rows.family.information(fitted, weights))
-        # Probabilities sum to 1, so a class's own block is what it shares with all the others.
-        curvature = np.zeros((len(effects), len(effects)))
-        for (first, of_first), (second, of_second) in combinations(zip(self._places, fitted), 2):
-            shared = self._crossed(weights * of_first * of_second)
-            for one, other in ((first, second), (second, first)):
-                curvature[np.ix_(one, one)] += shared
-                curvature[np.ix_(one, other)] -= shared
-        return curvature
-
-    def _fitted(self, effects: Floats) -> Floats:
-        predictors = np.array([self._matrix @ effects[places] for places in self._places])
-        return self.rows.family.mean(predictors if len(predictors) > 1 else predictors[0])
-
-    def _crossed(self, row_weights: Floats) -> Floats:
-        """The weight of the rows in each pair of bins."""
-        scaled = self._transposed.copy()
-        scaled.data = row_weights[scaled.indices]
-        return np.asarray((scaled @ self._matrix).toarray())
-
-
-class LevelLikelihood:
-    """Many parameters for each term, where a dense design would not fit in memory."""
-
-    def __init__(self, design: Design, indicators: Indicators) -> None:
-        self._design, self._indicators = design, indicators
-        self._ends = np.cumsum([design.predictors, *(len(block.basis) for block in design.blocks)])
-
-    def gradient(self, parameters: Floats) -> Floats:
-        return self.to_parameters(self._indicators.gradient(self.to_effects(parameters)))
-
-    def curvature(self, parameters: Floats) -> Floats:
-        return self.projected(self._indicators.curvature(self.to_effects(parameters)))
-
-    def to_effects(self, parameters: Floats) -> Floats:
-        return np.concatenate(
-            [parameters[: self._design.predictors], *self._design.effects(parameters)]
-        )
-
-    def to_parameters(self, by_bin: Floats) -> Floats:
-        intercept, *terms = np.split(by_bin, self._ends[:-1])
-        return np.concatenate(
-            [intercept, *(block.basis.T @ sums for block, sums in zip(self._design.blocks, terms))]
-        )
-
-    def projected(self, curvature: Floats) -> Floats:
-        return self.to_parameters(self.to_parameters(curvature).T)

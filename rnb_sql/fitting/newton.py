@@ -8,11 +8,12 @@ import numpy as np
 from rnb_sql.errors import RnbError
 from rnb_sql.fitting.binning.tally import Floats
 from rnb_sql.fitting.design import Design
-from rnb_sql.fitting.loading import linalg, optimize
+from rnb_sql.fitting.loading import linalg, optimize, sparse_linalg
 
 _MAX_STEPS = 200
 _LARGEST_MOVE = 4.0  # of any level's effect in one step
 _SLOW = 0.2  # a step that is more than this share of the last calls for fresh curvature
+_FAR = 0.1  # and so does a first step that moves a level's effect by more than this
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,8 @@ def maximise(
         if size * min(1.0, rate) < tolerance:
             parameters = parameters + step
             return Solution(parameters, inverse(information_at(parameters)))
-        length = min(1.0, _LARGEST_MOVE / largest_move(design, step))
+        move = largest_move(design, step)
+        length = min(1.0, _LARGEST_MOVE / move)
         before, after = float(ascent @ step), slope(parameters + length * step)
         for _ in range(30):
             if after @ step > -0.7 * before:
@@ -59,11 +61,13 @@ def maximise(
             length *= max(0.2, before / float(before - after @ step))
             after = slope(parameters + length * step)
         parameters, change, ascent = parameters + length * step, ascent - after, after
-        if rate > _SLOW or length < 1:
+        is_stale = rate > _SLOW if last_size else move > _FAR
+        if is_stale or length < 1:
             information = information_at(parameters)
+            covariance = inverse(information)
         else:
-            information = _corrected(information, length * step, change)
-        covariance, last_size = inverse(information), size if length == 1 else 0.0
+            information, covariance = _corrected(information, covariance, step, change)
+        last_size = size if length == 1 else 0.0
     raise RnbError(
         "The weights did not settle. Look for a column that gives away the outcome, and exclude it."
     )
@@ -85,6 +89,7 @@ def largest_move(design: Design, step: Floats) -> float:
 
 
 def inverse(information: Floats) -> Floats:
+    """Of a positive definite matrix."""
     try:
         return np.asarray(linalg.inv(information, assume_a="pos", check_finite=False))
     except np.linalg.LinAlgError:  # rounding took a collinear direction below zero
@@ -93,16 +98,36 @@ def inverse(information: Floats) -> Floats:
         )
 
 
-def _corrected(information: Floats, step: Floats, change: Floats) -> Floats:
-    """The BFGS update."""
-    predicted = information @ step
-    if change @ step <= 1e-6 * (predicted @ step):
-        return information
-    return (
-        information
-        + np.outer(change, change) / (change @ step)
-        - np.outer(predicted, predicted) / (predicted @ step)
+def conjugate_gradients(
+    information_times: Callable[[Floats], Floats],
+    preconditioner: Callable[[Floats], Floats],
+    ascent: Floats,
+    tolerance: float,
+) -> Floats:
+    """A Newton step that leaves at most this share of the ascent, without forming any matrix."""
+    shape = (len(ascent), len(ascent))
+    step, _ = sparse_linalg.cg(
+        sparse_linalg.LinearOperator(shape, information_times, dtype=float),
+        ascent,
+        rtol=tolerance,
+        M=sparse_linalg.LinearOperator(shape, preconditioner, dtype=float),
     )
+    return np.asarray(step)
+
+
+def _corrected(
+    information: Floats, covariance: Floats, step: Floats, change: Floats
+) -> tuple[Floats, Floats]:
+    """The BFGS update of the information and of its inverse. Each is of rank two."""
+    predicted, observed = information @ step, change @ step
+    if observed <= 1e-6 * (predicted @ step):
+        return information, covariance
+    axes = np.array([change, predicted])
+    information = information + axes.T / [observed, -(predicted @ step)] @ axes
+    expected_step = covariance @ change
+    axes = np.array([step, expected_step])
+    mix = np.array([[1 + change @ expected_step / observed, -1], [-1, 0]]) / observed
+    return information, covariance + axes.T @ mix @ axes
 
 
 def bounded_step(

@@ -13,7 +13,7 @@ from rnb_sql.errors import RnbError
 from rnb_sql.fitting.backfitting import Backfit, RowResiduals
 from rnb_sql.fitting.binning.choosing import as_cuts, category_binning, manual_cuts
 from rnb_sql.fitting.binning.cuts import even_starts, round_starts
-from rnb_sql.fitting.binning.tally import Floats, Ints, summed
+from rnb_sql.fitting.binning.tally import Ints, summed
 from rnb_sql.fitting.columns import Column
 from rnb_sql.fitting.decisions import Decisions
 from rnb_sql.fitting.held_out import best_first, model_of, steps_that_help
@@ -250,28 +250,29 @@ def _ranked(sides: Sequence[_Side], residuals: Sequence[RowResiduals]) -> list[t
 def _leave_one_out_gain(term: Term, model: Backfit) -> tuple[float, float]:
     """What the pair's shrunken effects add to the log likelihood of each row, or id, when they are
     fitted without it; and the strength of shrinkage that adds most."""
-    gains = sum(each.share * _gains_by_prior(term, each, model.sample) for each in model.residuals)
-    return max(zip(np.round(gains, 6).tolist(), _PRIOR_ROWS))
-
-
-def _gains_by_prior(term: Term, of_rows: RowResiduals, sample: Sample) -> Floats:
-    bins, gradient = term.bins.astype(np.intp), of_rows.gradient
-    residuals = summed(bins, gradient, term.size)
-    variances = summed(bins, of_rows.information, term.size)
+    sample, size, bins = model.sample, term.size, term.bins.astype(np.intp)
+    # A unit is what is left out at once: a row with its whole exposure, or an id's rows in a cell.
     if sample.ids is None:
-        # A row's whole exposure is held out with it.
-        weights, squared = sample.observations / sample.exposures, gradient**2 / sample.frequencies
+        unit_of_row, unit_bins = None, bins
+        unit_counts = sample.observations / sample.exposures
     else:
-        visits = pa.array(sample.ids * term.size + bins).dictionary_encode()
-        visit, bins = visits.indices.to_numpy(), visits.dictionary.to_numpy() % term.size
-        weights = np.sign(summed(visit, sample.observations, 0))
-        squared = summed(visit, gradient, 0) ** 2
-    squares = summed(bins, squared, term.size)
-    units = np.maximum(summed(bins, weights, term.size), 1)
-    gains = []
-    for prior in _PRIOR_ROWS:
-        others = variances * (1 - 1 / units) + prior * term.design_effect
-        spread = (residuals**2 * (1 - 2 / units) + squares / units) / others**2
-        gain = float(((residuals**2 - squares) / others - variances * spread / 2).sum())
-        gains.append(gain / term.design_effect)
-    return np.array(gains)
+        visits = pa.array(sample.ids * size + bins).dictionary_encode()
+        unit_of_row, unit_bins = visits.indices.to_numpy(), visits.dictionary.to_numpy() % size
+        unit_counts = np.sign(summed(unit_of_row, sample.observations, 0))
+    units = np.maximum(summed(unit_bins, unit_counts, size), 1)
+    priors = np.array(_PRIOR_ROWS)[:, None] * term.design_effect
+
+    gains = np.zeros(len(priors))
+    for share, gradient, information in model.residuals:
+        if unit_of_row is None:
+            unit_squares = gradient**2 / sample.frequencies
+        else:
+            unit_squares = summed(unit_of_row, gradient, 0) ** 2
+        squares = summed(unit_bins, unit_squares, size)
+        residuals, variances = summed(bins, gradient, size), summed(bins, information, size)
+        # Of a cell's effect without one unit: its precision, and its mean square over the units
+        precisions = variances * (1 - 1 / units) + priors
+        mean_squares = (residuals**2 * (1 - 2 / units) + squares / units) / precisions**2
+        by_cell = (residuals**2 - squares) / precisions - variances * mean_squares / 2
+        gains += share * by_cell.sum(axis=1) / term.design_effect
+    return max(zip(np.round(gains, 6).tolist(), _PRIOR_ROWS))

@@ -1,9 +1,6 @@
-"""The per-bin method's design: an effect for each level, under a prior whose strength is learned
-from the rows.
+"""The per-bin method's design: an effect for each level, under priors learned from the rows.
 
-Each shape has a normal prior. The variances climb the marginal likelihood by MacKay's update, with
-a shape's pulled toward its family's and a family's toward that of its kind, so that a smooth column
-stays smooth and a real spike stays.
+Each round takes a Newton step on the effects, and then moves the priors' variances.
 """
 
 from collections.abc import Sequence
@@ -14,83 +11,24 @@ import numpy as np
 from rnb_sql.errors import RnbError
 from rnb_sql.fitting.binning.tally import Floats
 from rnb_sql.fitting.design import Block, Design
-from rnb_sql.fitting.family import BINOMIAL
-from rnb_sql.fitting.likelihood import Indicators, LevelLikelihood
-from rnb_sql.fitting.newton import inverse
+from rnb_sql.fitting.family import BINOMIAL, Family
+from rnb_sql.fitting.indicators import Indicators, LevelLikelihood
+from rnb_sql.fitting.newton import conjugate_gradients, inverse
 from rnb_sql.fitting.relaxed import weight_block
 from rnb_sql.fitting.risks import Risks
-from rnb_sql.fitting.shapes import first_variances, shape_families
+from rnb_sql.fitting.shape_priors import ShapePrior, update_variances
+from rnb_sql.fitting.shapes import shape_families
 from rnb_sql.fitting.terms import Term
 from rnb_sql.options import option
 from rnb_sql.scorecard import limits
 from rnb_sql.scorecard.spec import Spec
+from rnb_sql.sql.expressions import chunks
 
 _ROUNDS = 9
 _ROUNDS_FROM_SMALL = 13  # the other outcomes' variances start lower, and may have further to go
 _ROUNDS_PER_CURVATURE = 2
 _LARGEST_MOVE = 4.0
-# How hard a variance is pulled toward the one above it, in parameters' worth of evidence
-_SHAPE_PULL = 2.5
-_FAMILY_PULL = 1.0
-_KIND_PULL = 3.0
-
-
-class _ShapeFamily:
-    def __init__(self, kind: str, shapes: Floats, variance: float) -> None:
-        self.kind, self.shapes, self.variance = kind, shapes, variance
-        self.variances = np.full(shapes.shape[1], self.variance)
-        # The square of each shape's estimate, and how far the rows set it
-        self.squares = self.freedom = np.zeros(shapes.shape[1])
-
-    @property
-    def evidence(self) -> tuple[float, float]:
-        squares = self.squares * self.variance / self.variances
-        return float(squares.sum()), float(self.freedom.sum())
-
-    def update(self, typical: float) -> None:
-        squares, freedom = self.evidence
-        self.variance = (squares + _FAMILY_PULL * typical) / (freedom + _FAMILY_PULL)
-        self.variances = (self.squares + _SHAPE_PULL * self.variance) / (self.freedom + _SHAPE_PULL)
-
-
-class _Prior:
-    """One term's prior.
-
-    Its block has a standard normal prior on as few parameters as span the shapes.
-    """
-
-    def __init__(self, term: Term, shapes: dict[str, Floats]) -> None:
-        first = first_variances(term.family)
-        self.families = [
-            _ShapeFamily(kind, of_kind, first[kind]) for kind, of_kind in shapes.items()
-        ]
-        # The likelihood overstates the term's evidence by its design effect, so the prior is
-        # tightened to match.
-        self._bins, self._tightening = term.size, term.design_effect
-
-    def block(self) -> Block:
-        scaled = np.hstack(
-            [
-                np.zeros((self._bins, 0)),
-                *(
-                    family.shapes * np.sqrt(family.variances / self._tightening)
-                    for family in self.families
-                ),
-            ]
-        )
-        values, vectors = np.linalg.eigh(scaled @ scaled.T)
-        kept = values > 1e-10
-        self._to_shapes = scaled.T @ (vectors[:, kept] / np.sqrt(values[kept]))
-        return Block(scaled @ self._to_shapes, ridge=1.0)
-
-    def observe(self, parameters: Floats, covariance: Floats) -> None:
-        start = 0
-        for family in self.families:
-            to_shapes = self._to_shapes[start : (start := start + len(family.variances))]
-            family.squares = family.variances / self._tightening * (to_shapes @ parameters) ** 2
-            family.freedom = np.clip(
-                ((to_shapes - to_shapes @ covariance) * to_shapes).sum(axis=1), 0, 1
-            )
+_ROUGHLY = 0.1  # how closely a round's equations are solved, where there are classes
 
 
 def per_bin_design(
@@ -104,54 +42,121 @@ def per_bin_design(
 
     The sample holds the share `evidence` of the table's information.
     """
-    family = terms[0].family
-    bins = family.predictors * sum(term.size for term in terms)
-    if bins > limits.PER_BIN_LEVELS:
-        counted = ", counted once for each class" if family.predictors > 1 else ""
+    family, sizes = terms[0].family, [term.size for term in terms]
+    _check_levels(sum(sizes), family.predictors)
+    priors = [_prior_of(term, term_risks, spec) for term, term_risks in zip(cycle(terms), risks)]
+    effects = np.zeros((family.predictors, 1 + sum(sizes)))
+    effects[:, 0] = family.intercept(risks[0].counts.sum(axis=0))
+    rounds = _ROUNDS if family is BINOMIAL else _ROUNDS_FROM_SMALL
+    for number in range(rounds):
+        fitted = indicators.fitted(effects)
+        if number < 2 or number % _ROUNDS_PER_CURVATURE:
+            curvatures = indicators.own_curvatures(fitted)
+        design = _design(priors, curvatures, sizes)
+        posterior = _Posterior(design, indicators, curvatures, evidence, family)
+        parameters = posterior.mode(effects, fitted)
+        move = posterior.levels.to_effects(parameters) - effects
+        effects = effects + move * _LARGEST_MOVE / max(np.abs(move).max(), _LARGEST_MOVE)
+        if 0 < number < rounds - 1:
+            posterior.inform(priors, parameters)
+            update_variances([prior for prior in priors if isinstance(prior, ShapePrior)], family)
+    return design, np.where(design.non_negative, np.maximum(parameters, 0), parameters)
+
+
+class _Posterior:
+    """One round's normal approximation, with a covariance for each linear predictor alone.
+
+    One for all of k classes would cost k squared times as much. Only the differences between
+    classes can be learned, so each class's curvature is scaled to that of a difference. That is
+    exact where the classes are alike.
+    """
+
+    def __init__(
+        self,
+        design: Design,
+        indicators: Indicators,
+        curvatures: Sequence[Floats],
+        evidence: float,
+        family: Family,
+    ) -> None:
+        self.levels = LevelLikelihood(design, indicators)
+        self._design, self._indicators, self._evidence = design, indicators, evidence
+        self._curvatures, self._of_difference = curvatures, family.predictors / family.freedom
+        self._covariances = []
+        for predictor, places in enumerate(self.levels.places):
+            projected = self.levels.projected(curvatures[predictor], predictor, predictor)
+            information = evidence * self._of_difference * projected
+            self._covariances.append(inverse(information + np.diag(design.ridge[places])))
+
+    def mode(self, effects: Floats, fitted: Floats) -> Floats:
+        """The parameters after a Newton step from these effects, which gave these means.
+
+        The effects are not in the new basis, so it solves for the step's end, not its length.
+        """
+        gradient = self._indicators.gradient(fitted)
+        own = np.array([curvature @ each for curvature, each in zip(self._curvatures, effects)])
+        parameters = self._covariance_times(self._pull(gradient + self._of_difference * own))
+        if len(effects) == 1:
+            return parameters
+
+        def information_times(step: Floats) -> Floats:
+            by_bin = self._indicators.curvature_times(fitted, self.levels.to_effects(step))
+            return self._evidence * self.levels.to_parameters(by_bin) + self._design.ridge * step
+
+        # Each class has stepped by itself, so what they do to each other is still to be solved.
+        pull = self._pull(gradient + self._indicators.curvature_times(fitted, effects))
+        ascent = pull - information_times(parameters)
+        rest = conjugate_gradients(information_times, self._covariance_times, ascent, _ROUGHLY)
+        return parameters + rest
+
+    def inform(self, priors: Sequence[ShapePrior | Block], parameters: Floats) -> None:
+        """Show each prior its term's estimates and their covariance."""
+        for predictor, of_predictor in enumerate(chunks(priors, self._design.terms)):
+            design, places = self._design.of_predictor(predictor)
+            estimates, covariance = parameters[places], self._covariances[predictor]
+            for prior, span in zip(of_predictor, design.spans):
+                if isinstance(prior, ShapePrior):
+                    prior.observe(estimates[span], covariance[span, span])
+
+    def _pull(self, by_bin: Floats) -> Floats:
+        """The right-hand side of the Newton equations, from the likelihood's part of it."""
+        design = self._design
+        return self._evidence * self.levels.to_parameters(by_bin) + design.ridge * design.centre
+
+    def _covariance_times(self, vector: Floats) -> Floats:
+        product = np.zeros(len(vector))
+        for covariance, places in zip(self._covariances, self.levels.places):
+            product[places] = covariance @ vector[places]
+        return product
+
+
+def _check_levels(levels: int, predictors: int) -> None:
+    if levels * predictors > limits.PER_BIN_LEVELS:
+        counted = ", counted once for each class" if predictors > 1 else ""
         raise RnbError(
             f"per-bin takes at most {limits.PER_BIN_LEVELS:,} levels{counted}. Use "
             f"{option('select')}, or lower {option('pairs')} or {option('max_bins')}."
         )
-    # Levels that were grouped or ordered by their outcomes keep that form, under a single weight.
-    priors = [
-        weight_block(term, term_risks, spec, penalised=True)
-        if term.grouping or term.offset or term.is_baseline or term.trend != "free"
-        else _Prior(term, shape_families(term, term_risks.rows, spec))
-        for term, term_risks in zip(cycle(terms), risks)
+
+
+def _prior_of(term: Term, risks: Risks, spec: Spec) -> ShapePrior | Block:
+    """Levels that were grouped or ordered by their outcomes keep that form, under one weight."""
+    if term.grouping or term.offset or term.is_baseline or term.trend != "free":
+        return weight_block(term, risks, spec, penalised=True)
+    return ShapePrior(term, shape_families(term, risks.rows, spec))
+
+
+def _design(
+    priors: Sequence[ShapePrior | Block], curvatures: Sequence[Floats], sizes: Sequence[int]
+) -> Design:
+    """Under the priors' variances so far."""
+    of_terms = [
+        information
+        for curvature in curvatures
+        for information in np.split(curvature.diagonal()[1:], np.cumsum(sizes)[:-1])
     ]
-    effects = np.append(family.intercept(risks[0].counts.sum(axis=0)), np.zeros(bins))
-    rounds = _ROUNDS if family is BINOMIAL else _ROUNDS_FROM_SMALL
-    for number in range(rounds):
-        blocks = [prior.block() if isinstance(prior, _Prior) else prior for prior in priors]
-        design = Design(blocks, family.predictors)
-        levels = LevelLikelihood(design, indicators)
-        if number < 2 or number % _ROUNDS_PER_CURVATURE:
-            curvature = indicators.curvature(effects) * evidence
-        target = indicators.gradient(effects) * evidence + curvature @ effects
-        covariance = inverse(levels.projected(curvature) + np.diag(design.ridge))
-        parameters = covariance @ (levels.to_parameters(target) + design.ridge * design.centre)
-        move = levels.to_effects(parameters) - effects
-        effects = effects + move * _LARGEST_MOVE / max(np.abs(move).max(), _LARGEST_MOVE)
-        if 0 < number < rounds - 1:
-            learning = [
-                (prior, span)
-                for prior, span in zip(priors, design.spans)
-                if isinstance(prior, _Prior)
-            ]
-            for prior, span in learning:
-                prior.observe(parameters[span], covariance[span, span])
-            shapes = [each for prior, _ in learning for each in prior.families]
-            _update_variances(shapes, first_variances(family))
-    return design, np.where(design.non_negative, np.maximum(parameters, 0), parameters)
-
-
-def _update_variances(families: Sequence[_ShapeFamily], at_first: dict[str, float]) -> None:
-    for kind, first in at_first.items():
-        if of_kind := [family for family in families if family.kind == kind]:
-            squares, freedom = np.array([family.evidence for family in of_kind]).T
-            logs = np.log([first, *(squares / np.maximum(freedom, 1e-12) + 0.1 * first)])
-            typical = float(
-                np.exp(np.average(logs, weights=[_KIND_PULL, *(freedom / (freedom + 1))]))
-            )
-            for family in of_kind:
-                family.update(typical)
+    blocks = [
+        prior.block(information) if isinstance(prior, ShapePrior) else prior
+        for prior, information in zip(priors, of_terms)
+    ]
+    return Design(blocks, len(curvatures))

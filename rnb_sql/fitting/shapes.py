@@ -50,9 +50,8 @@ def shape_families(term: Term, rows: Floats, spec: Spec) -> dict[str, Floats]:
             for side in (families, *crossed)
         ]
         families = {"corner": np.kron(*sides), "cell": np.eye(term.size)[:, rows > 0]}
-    has_evidence = reduce(
-        np.multiply.outer, map(_has_evidence, term.binnings, margins, [spec] * 2)
-    ).ravel()
+    of_sides = [_has_evidence(each, margin, spec) for each, margin in zip(term.binnings, margins)]
+    has_evidence = reduce(np.multiply.outer, of_sides).ravel()
     has_evidence[list(term.proxy_bins)] = 0
     shares = rows * has_evidence / max(float(rows @ has_evidence), 1e-300)
     centred = {
@@ -76,6 +75,7 @@ def _has_evidence(binning: Binning, rows: Floats, spec: Spec) -> Floats:
 
 
 def _column_shapes(binning: Binning, rows: Floats) -> dict[str, Floats]:
+    """The shapes of one column, before they are centred."""
     each, ranges = np.eye(binning.bin_count), binning.ordered_levels
     others = each[:, ranges:][:, rows[ranges:] > 0]
     if not ranges:

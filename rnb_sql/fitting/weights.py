@@ -10,10 +10,9 @@ import numpy as np
 from rnb_sql.fitting.binning.tally import Floats
 from rnb_sql.fitting.calibration import calibrated
 from rnb_sql.fitting.design import Design, Intercept, Rows
+from rnb_sql.fitting.indicators import Indicators, LevelLikelihood
 from rnb_sql.fitting.likelihood import (
     ClassWeightLikelihood,
-    Indicators,
-    LevelLikelihood,
     Likelihood,
     WeightLikelihood,
 )

@@ -13,7 +13,7 @@ import numpy as np
 
 from rnb_sql.fitting.binning.tally import Floats, Ints
 from rnb_sql.fitting.family import Family, Outcomes
-from rnb_sql.fitting.loading import sparse_linalg
+from rnb_sql.fitting.newton import conjugate_gradients
 from rnb_sql.fitting.words.counting import Matrix
 from rnb_sql.scorecard.words import MAX_SCORE, MAX_WORDS
 
@@ -194,14 +194,8 @@ class _Penalised:
         def curvature_times(vector: Floats) -> Floats:
             return self._by_parameter(information * self._by_row(vector)) + penalties * vector
 
-        diagonal, shape = self._by_parameter(information) + penalties, (len(ascent), len(ascent))
-        step, _ = sparse_linalg.cg(
-            sparse_linalg.LinearOperator(shape, curvature_times, dtype=float),
-            ascent,
-            rtol=_ROUGHLY,
-            M=sparse_linalg.LinearOperator(shape, lambda vector: vector / diagonal, dtype=float),
-        )
-        return np.asarray(step)
+        diagonal = self._by_parameter(information) + penalties
+        return conjugate_gradients(curvature_times, lambda each: each / diagonal, ascent, _ROUGHLY)
 
     def _by_row(self, parameters: Floats) -> Floats:
         return np.asarray(parameters[0] + self.presence @ parameters[1:])
