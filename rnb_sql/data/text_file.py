@@ -1,6 +1,5 @@
 """A small file of text that a person wrote."""
 
-import json
 from pathlib import Path
 
 from rnb_sql.errors import RnbError
@@ -16,8 +15,7 @@ def read_text_file(path: Path, max_bytes: int, expected: str) -> str:
     if len(content) > max_bytes:
         raise RnbError(f"{path} is over {max_bytes:,} bytes. It should hold {expected}.")
     try:
-        # Some Windows tools save UTF-16. The json module tells the forms of Unicode apart.
-        text = content.decode(json.detect_encoding(content))
+        text = content.decode("utf-8-sig")
     except UnicodeError as error:
-        raise RnbError(f"{path} is not Unicode text. Save it as UTF-8.") from error
+        raise RnbError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     return text.replace("\r\n", "\n").replace("\r", "\n")

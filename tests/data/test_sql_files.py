@@ -27,7 +27,7 @@ def folder(loan_book, loan_model, tmp_path, monkeypatch):
     [
         ("", "utf-8", "\n"),
         (";\n\n", "utf-8-sig", "\r\n"),
-        ("; -- done;\n/* really */\n", "utf-16", "\r\n"),
+        ("; -- done;\n/* really */\n", "utf-8", "\r\n"),
         (" -- no semicolon", "utf-8", "\r"),
     ],
 )
@@ -47,6 +47,7 @@ def test_a_file_as_people_save_it(ending, encoding, line_end, folder, loan_model
         (b"DELETE FROM loans", "no SELECT"),
         (b"SELECT * FROM loans; DROP TABLE loans;", "one piece of SQL"),
         (b"SELECT '\xe9' FROM loans", "Save it as UTF-8"),
+        ("SELECT * FROM loans".encode("utf-16"), "Save it as UTF-8"),
     ],
 )
 def test_a_bad_file_is_refused(content, problem, rnb, folder):

@@ -45,7 +45,7 @@ def pack(rnb, tmp_path_factory):
         columns={"branch": {"groups": [*([name] for name in BRANCHES[:124]), BRANCHES[124:]]}},
     ).policy(data, where=SAMPLES["Development"], approve=0.7, grades=4)
     model.save(folder / "model.json")
-    (folder / "about.md").write_text(ABOUT, encoding="utf-16")
+    (folder / "about.md").write_text(ABOUT, encoding="utf-8-sig")
     arguments = [folder / "model.json", data, "-o", folder / "pack.html", "--allow-mismatch"]
     arguments += ["--about", folder / "about.md", "--against-score", "old"]
     arguments += ["--group", "region", "--period", "batch"]
