@@ -96,6 +96,7 @@ def open_table(
         key=key and renamed.get(key, key),
         expected_units={renamed.get(name, name): unit for name, unit in units.items()},
         computed_on=None if only is None else computed_on,
+        derived_from=[renamed.get(name, name) for name in raw],
         any_order=any_order,
     )
     with ExitStack() as opened:
@@ -179,7 +180,7 @@ def _not_predictors(columns: Collection[str], request: Request) -> dict[str, str
     return {
         **dict.fromkeys(unnamed, "a column with no name"),
         **dict.fromkeys(request.indexes, "the index of a frame"),
-        **dict.fromkeys(request.unordered_dates, "a date, in an unknown order"),
+        **dict.fromkeys(request.unordered_dates, "a date, in an unknown order or century"),
     }
 
 

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Collection
-from datetime import datetime
+from datetime import UTC, datetime
 
 _LOCAL = re.compile(r"\d{1,2}([-/.])\d{1,2}\1(\d{4}|\d\d)( \d{1,2}:\d\d(:\d\d)?)?", re.ASCII)
 _NAMED_MONTH = ("%d %b %Y", "%d-%b-%Y", "%d-%b-%y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%d%b%Y")
+_YEARS_AHEAD = 5  # past this, a year of two digits may as well be a birth in the last century
 
 
 def date_formats(cells: Collection[str]) -> list[str]:
@@ -35,7 +36,22 @@ def _formats_in_digits(mark: str, year: str, minutes: str | None, seconds: str |
     return [mark.join(f"%{part}" for part in order) + time for order in orders]
 
 
+def latest_sure_year(date_format: str) -> int | None:
+    """The last year whose century is in no doubt, if the format leaves the century out."""
+    return datetime.now(UTC).year + _YEARS_AHEAD if "%y" in date_format else None
+
+
+def in_doubtful_century(cells: Collection[str], date_format: str) -> str | None:
+    """A cell such as 25-Jan-65, which `strptime` would put in 2065. All fit the format."""
+    latest_year = latest_sure_year(date_format)
+    if latest_year is None:
+        return None
+    years = ((cell, datetime.strptime(cell.strip(), date_format).year) for cell in cells)
+    return next((cell for cell, year in years if year > latest_year), None)
+
+
 def is_date(text: str, date_format: str) -> bool:
+    """Whether `strptime` reads the text. A format that is not valid reads nothing."""
     try:
         datetime.strptime(text.strip(), date_format)
     except (ValueError, re.error):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from rnb_sql.data.files.cells import Cells
-from rnb_sql.data.files.dates import date_formats, is_date
+from rnb_sql.data.files.dates import date_formats, in_doubtful_century, is_date, latest_sure_year
 from rnb_sql.data.files.notation import BLANKS, Marks, unit_of
 from rnb_sql.data.files.readings import NESTED, TEXT, Reading, dates_as, dates_in_doubt, readings
 from rnb_sql.data.files.request import Request
@@ -48,13 +48,11 @@ class Evidence:
         return chosen
 
     def record(self, chosen: Sequence[Reading]) -> None:
-        """Tell the request how numbers were written, and which dates are in an unknown order."""
+        """Tell the request how numbers were written, and which dates are in doubt."""
         request = self._request
         for (name, seen), reading in zip(self._seen.items(), chosen):
-            if reading.orders:
-                choices = " or ".join(option("date_format", each) for each in reading.orders)
-                example = self._at(name, next(iter(seen)))
-                problem = f"{example}, a date in an unknown order. Give {choices}."
+            if reading.doubtful_formats:
+                problem = self._doubt_about_dates(name, reading.doubtful_formats)
                 if request.expects(name) == "date":
                     raise RnbError(problem)
                 request.unordered_dates[name] = problem
@@ -79,14 +77,27 @@ class Evidence:
             yield from self._local_dates(name)
         raise self._not_a_date(name, given)
 
+    def _doubt_about_dates(self, name: str, formats: Sequence[str]) -> str:
+        seen = self._seen[name]
+        choices = " or ".join(option("date_format", each) for each in formats)
+        if len(formats) == 1 and (cell := in_doubtful_century(seen, formats[0])):
+            return (
+                f"{self._at(name, cell)}, a date in an unknown century. Write the years in full, "
+                f"or give {choices} if 00 to 68 mean 2000 to 2068."
+            )
+        return f"{self._at(name, next(iter(seen)))}, a date in an unknown order. Give {choices}."
+
     def _not_a_date(self, name: str, date_format: str | None) -> RnbError:
+        """The error names the first cell that is unlike the dates before it."""
+        cells = list(self._seen[name])
+        formats = [date_format] if date_format else date_formats(cells[:1])
+
         def is_readable(cell: str) -> bool:
-            if date_format:
-                return is_date(cell, date_format)
+            if formats:
+                return any(is_date(cell, each) for each in formats)
             return is_date(cell.strip()[:10], "%Y-%m-%d")
 
-        *_, last = self._seen[name]
-        cell = next((each for each in self._seen[name] if not is_readable(each)), last)
+        cell = next((each for each in cells if not is_readable(each)), cells[-1])
         number = parse_number(cell)
         if number is None:
             example = option("date_format", "%d/%m/%Y")
@@ -100,8 +111,14 @@ class Evidence:
         return RnbError(f"{self._at(name, cell)}, where the model needs a date. {remedy}")
 
     def _local_dates(self, name: str) -> Iterator[Reading]:
-        formats = date_formats(self._seen[name])
-        return iter([dates_in_doubt(formats)]) if len(formats) > 1 else map(dates_as, formats)
+        seen = self._seen[name]
+        formats = date_formats(seen)
+        if not formats:
+            return
+        if len(formats) > 1 or in_doubtful_century(seen, formats[0]):
+            yield dates_in_doubt(formats)
+        else:
+            yield dates_as(formats[0], latest_sure_year(formats[0]))
 
     def _decimal_mark(self) -> str:
         """The mark that the format implies or that some number proves. It is never guessed."""

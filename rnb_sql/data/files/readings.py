@@ -1,7 +1,8 @@
 """The ways to read a column of text.
 
 Python picks a reading from some of the cells. Its SQL then gives NULL for any cell that disagrees.
-DuckDB's own typed reader is not used, because it takes `1_000` and `+-1` for numbers.
+DuckDB's own typed reader is not used. It takes `1_000` and `+-1` for numbers, and to take an empty
+cell it must also take a row with a surplus field.
 """
 
 import re
@@ -20,6 +21,16 @@ _GAP = f"[{BLANKS}]*"
 _TRIMMED = fill("trim({}, {})", CELL, DUCKDB.literal(BLANKS))
 _DAY = r"[0-9]{4}[-/][0-9]{1,2}[-/][0-9]{1,2}"
 _TIME = r"(?:[ T][0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:[.][0-9]+)?)?(?:Z|[-+][0-9:]{2,5})?)?"
+_ISO_DATE = fill("TRY_CAST({} AS DATE)", _TRIMMED)
+# In UTC. A cast to TIMESTAMP drops an offset, and one to TIMESTAMPTZ would give the machine's zone
+# to a time that has none.
+_ISO_TIMESTAMP = fill(
+    "CASE WHEN regexp_matches({0}, ':.*[-+]') "
+    "THEN make_timestamp(epoch_us(TRY_CAST({1} AS TIMESTAMPTZ))) "
+    "ELSE TRY_CAST({1} AS TIMESTAMP) END",
+    CELL,
+    _TRIMMED,
+)
 _INTEGER = "(?:0|-?[1-9][0-9]*)"
 _PLAIN_NUMBER = f" *{FLOAT_PATTERN} *"
 _INFINITY = f"{_GAP}(?i:[-+]?inf(?:inity)?){_GAP}"
@@ -37,17 +48,20 @@ class Reading:
     noteworthy: str | None = None
     # Computed beforehand, because DuckDB would repeat it at each use inside a CASE
     cast: Sql | None = None
-    # The formats that all fit, for dates that stay text because their order is unknown
-    orders: tuple[str, ...] = ()
+    # For dates that stay text: the formats that all fit, or the one that leaves the century open
+    doubtful_formats: tuple[str, ...] = ()
 
     def trimmed(self) -> "Reading":
+        """The same reading, of the cell without the blanks around it."""
         cast = self.cast and Sql(self.cast.replace(CELL, _TRIMMED))
         return replace(self, sql=Sql(self.sql.replace(CELL, _TRIMMED)), cast=cast)
 
     def cast_cell(self, place: int) -> Sql:
+        """The cast of the column at this place, under the name that `value` reads."""
         return fill("{} AS cast{}", str(self.cast).replace(CELL, f"c{place}"), place)
 
     def value(self, place: int) -> Sql:
+        """The value of the column at this place, in a query that has its `cast_cell`."""
         return Sql(self.sql.replace(CELL, f"c{place}").replace(_CAST, f"cast{place}"))
 
     def applied_to(self, text: Sql) -> Sql:
@@ -118,17 +132,23 @@ def tidied(text: Sql) -> Sql:
     return fill("nfc_normalize(trim({}, {}))", spaced, DUCKDB.literal(BLANKS))
 
 
-def dates_as(date_format: str) -> Reading:
+def dates_as(date_format: str, latest_year: int | None = None) -> Reading:
+    """Dates in a `strptime` format, or timestamps if it has a time of day."""
     parsed = fill("try_strptime({}, {})", _TRIMMED, DUCKDB.literal(date_format))
-    return Reading(parsed if re.search("%[HI]", date_format) else fill("CAST({} AS DATE)", parsed))
+    if not re.search("%[HIXc]", date_format):
+        parsed = fill("CAST({} AS DATE)", parsed)
+    # Under %Y, DuckDB would take 31/01/24 for a day in the year 24.
+    is_sound = fill("(year({0}) > 999 OR contains({1}, printf('%04d', year({0}))))", _CAST, CELL)
+    if latest_year:
+        is_sound = fill("{} AND year({}) <= {}", is_sound, _CAST, latest_year)
+    return Reading(fill("CASE WHEN {} THEN {} END", is_sound, _CAST), cast=parsed)
 
 
 def dates_in_doubt(formats: Sequence[str]) -> Reading:
     """Text, while every format fits. A later date that rules one out shows up as an odd cell."""
-    fits_all = " AND ".join(f"{dates_as(each).sql} IS NOT NULL" for each in formats)
-    return Reading(
-        fill("CASE WHEN {} THEN {} END", fits_all, CELL), is_text=True, orders=tuple(formats)
-    )
+    fits_all = " AND ".join(f"{dates_as(each).applied_to(CELL)} IS NOT NULL" for each in formats)
+    text = fill("CASE WHEN {} THEN {} END", fits_all, CELL)
+    return Reading(text, is_text=True, doubtful_formats=tuple(formats))
 
 
 def _integer_keys(cells: Collection[str]) -> Iterator[Reading]:
@@ -165,10 +185,10 @@ def _booleans(cells: Collection[str]) -> Iterator[Reading]:
 
 
 def _iso_dates(cells: Collection[str]) -> Iterator[Reading]:
-    for sql_type, bare_pattern in (("DATE", _DAY), ("TIMESTAMP", _DAY + _TIME)):
+    for bare_pattern, value in ((_DAY, _ISO_DATE), (_DAY + _TIME, _ISO_TIMESTAMP)):
         pattern = _GAP + bare_pattern + _GAP
         if _all_match(cells, pattern):
-            yield _where(pattern, fill("TRY_CAST({} AS {})", _TRIMMED, sql_type))
+            yield _where(pattern, value)
 
 
 def _numbers_among_strays(notation: Notation, unit: Unit | None) -> Reading:

@@ -61,6 +61,7 @@ class Request:
     expected_units: Mapping[str, Unit] = field(default_factory=dict)
     # If given, any column that is neither here nor expected is only passed along.
     computed_on: Collection[str] | None = None
+    derived_from: Collection[str] = ()  # the raw columns of derived ones
     any_order: bool = False  # whether the rows may come in another order, which is quicker
 
     # Found while reading:

@@ -12,7 +12,7 @@ from rnb_sql.data.files.cells import Cells
 from rnb_sql.data.files.evidence import Evidence
 from rnb_sql.data.files.notation import BLANKS
 from rnb_sql.data.files.readings import BARE_INTEGER, TEXT, Reading, tidied
-from rnb_sql.data.files.request import Request
+from rnb_sql.data.files.request import Request, folded
 from rnb_sql.engines.duck import DuckEngine, parquet_relation
 from rnb_sql.engines.engine import Row
 from rnb_sql.messages import notes
@@ -119,6 +119,8 @@ def _scoring_reads(names: Sequence[str], rows: Sequence[Row], request: Request) 
         cells = {cell for cell in column if cell and cell.lower() not in MISSING_WORDS}
         if expected is None:
             return False
+        if expected == "date" and folded(name) in map(folded, request.derived_from):
+            return False  # an expression takes no text for a date
         read_number = unit.read if unit else parse_number
         read = _ISO_DATE.fullmatch if expected == "date" else read_number
         if any(read(cell) is None for cell in cells):
