@@ -14,8 +14,8 @@ from rnb_sql.sql.dialect import Sql, fill
 _LARGEST = 1e100  # whose square can still be summed
 
 
-class _Found(NamedTuple):
-    """Numbers of rows."""
+class _RowCounts(NamedTuple):
+    """How many rows there are, and how many have each trait."""
 
     rows: int
     negative: int
@@ -45,47 +45,48 @@ def read_amounts(
     Every row of the table has an outcome. `known` is what a fitted model found.
     """
     exposure = number_in(table, spec.exposure) if spec.exposure else None
-    (counts,) = table.rows("data/amounts_check", y=y, exposure=exposure, largest=_LARGEST)
-    found = _Found(*(int(count or 0) for count in counts))
-    _check_outcomes(found, spec)
-    _check_exposures(found, spec)
-    if exposure and found.unexposed:
-        notes.warning("Skipped %s rows with a %s of 0.", f"{found.unexposed:,}", spec.exposure)
+    (row,) = table.rows("data/amounts_check", y=y, exposure=exposure, largest=_LARGEST)
+    counts = _RowCounts(*(int(count or 0) for count in row))
+    _check_outcomes(counts, spec)
+    _check_exposures(counts, spec)
+    if exposure and counts.unexposed:
+        notes.warning("Skipped %s rows with a %s of 0.", f"{counts.unexposed:,}", spec.exposure)
         table = table.where(fill("{} > 0", exposure))
-    return table, (known and known.distribution) or _distribution(found, spec), exposure
+    return table, (known and known.distribution) or _distribution(counts, spec), exposure
 
 
-def _distribution(found: _Found, spec: Spec) -> Distribution:
+def _distribution(counts: _RowCounts, spec: Spec) -> Distribution:
     if spec.outcome == "count":
         return "poisson"
-    if found.negative:
+    if counts.negative:
         return "normal"
-    return "tweedie" if found.zero > found.unexposed else "gamma"
+    return "tweedie" if counts.zero > counts.unexposed else "gamma"
 
 
-def _check_outcomes(found: _Found, spec: Spec) -> None:
-    if found.huge:
-        raise RnbError(f"{spec.target!r} is past {_LARGEST:g} in {found.huge:,} rows.")
-    if spec.outcome == "count" and (found.negative or found.fractional):
-        fault = "negative" if found.negative else "not a whole number"
+def _check_outcomes(counts: _RowCounts, spec: Spec) -> None:
+    if counts.huge:
+        raise RnbError(f"{spec.target!r} is past {_LARGEST:g} in {counts.huge:,} rows.")
+    if spec.outcome == "count" and (counts.negative or counts.fractional):
+        fault = "negative" if counts.negative else "not a whole number"
+        faulty_rows = counts.negative or counts.fractional
         raise RnbError(
-            f"The count {spec.target!r} is {fault} in {found.negative or found.fractional:,} rows. "
+            f"The count {spec.target!r} is {fault} in {faulty_rows:,} rows. "
             f"Correct them, leave them out with {option('where')}, or fit with "
             f"{option('outcome', 'amount')}."
         )
 
 
-def _check_exposures(found: _Found, spec: Spec) -> None:
+def _check_exposures(counts: _RowCounts, spec: Spec) -> None:
     remedy = f"Correct them, or leave them out with {option('where')}."
-    if found.bad_exposure:
+    if counts.bad_exposure:
         raise RnbError(
             f"The exposure {spec.exposure!r} is missing, negative or not a number in "
-            f"{found.bad_exposure:,} rows. {remedy}"
+            f"{counts.bad_exposure:,} rows. {remedy}"
         )
-    if found.unexposed_with_outcome:
+    if counts.unexposed_with_outcome:
         raise RnbError(
-            f"The exposure {spec.exposure!r} is 0 in {found.unexposed_with_outcome:,} rows where "
+            f"The exposure {spec.exposure!r} is 0 in {counts.unexposed_with_outcome:,} rows where "
             f"{spec.target!r} is not, and no rate gives that. {remedy}"
         )
-    if found.unexposed == found.rows:
+    if counts.unexposed == counts.rows:
         raise RnbError(f"The exposure {spec.exposure!r} is 0 in every row.")

@@ -31,19 +31,17 @@ def enriched_rows(card: Scorecard, table: Table, spec: Spec) -> Labelled | None:
     if not all(sizes.rows):
         return None
     sample, population = _logit(card.training.sample_rate), _logit(card.spec.base_rate)
-    found = math.log(sizes.weights[1] / sizes.weights[0])
-    if sum(sizes.repeated_rows) == card.training.rows and abs(found - sample) < 1e-8:
+    observed = math.log(sizes.weights[1] / sizes.weights[0])
+    if sum(sizes.repeated_rows) == card.training.rows and abs(observed - sample) < 1e-8:
         return rows
-    own_variance = _log_odds_variance(sizes)
-    training_variance = own_variance * sum(sizes.repeated_rows) / card.training.rows
-    is_like_sample = (found - sample) ** 2 < _STANDARD_ERRORS**2 * (
-        own_variance + training_variance
-    )
-    is_unlike_population = (found - population) ** 2 > _STANDARD_ERRORS**2 * own_variance
+    variance = _log_odds_variance(sizes)
+    training_variance = variance * sum(sizes.repeated_rows) / card.training.rows
+    is_like_sample = (observed - sample) ** 2 < _STANDARD_ERRORS**2 * (variance + training_variance)
+    is_unlike_population = (observed - population) ** 2 > _STANDARD_ERRORS**2 * variance
     is_clear = abs(sample - population) >= math.log(_CLEAR_ODDS_RATIO)
     if is_like_sample and is_unlike_population and is_clear:
         return rows
-    if is_unlike_population and abs(found - sample) < abs(found - population):
+    if is_unlike_population and abs(observed - sample) < abs(observed - population):
         notes.warning(
             "These rows have an outcome rate of %.2f%%, which is nearer to the %.2f%% of the "
             "model's enriched sample than to its base rate of %.2f%%. They are taken as they are. "

@@ -30,6 +30,8 @@ from rnb_sql.sql.templates import render, subquery
 
 
 class DatabaseOptions(TypedDict, total=False):
+    """The keywords that say where a table is, and which of its rows and names to use."""
+
     db: Any  # a DuckDB file, a URL, a connection, a SQLAlchemy engine or a Spark session
     dialect: str | None  # where it does not follow from db
     where: str | None
@@ -162,12 +164,9 @@ def _load(engine: DuckEngine, data: Any, request: Request) -> tuple[Sql, str]:
     if is_sql_file(data):
         raise RnbError(f"{data} holds a query. Name the database to run it on with {option('db')}.")
     if isinstance(data, str | os.PathLike):
-        name = (
-            "standard input"
-            if data == "-"
-            else os.fsencode(Path(data).name or data).decode(errors="replace")
-        )
-        return read_file(engine, os.fspath(data), request), name
+        name = os.fsencode(Path(data).name or data).decode(errors="replace")
+        relation = read_file(engine, os.fspath(data), request)
+        return relation, "standard input" if data == "-" else name
 
     name = "the relation" if type(data).__name__ == "DuckDBPyRelation" else "the frame"
     request.check_options("not a file")

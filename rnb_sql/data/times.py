@@ -68,22 +68,22 @@ def _check_unfinished(
 
     Nor can those events be left out, as nothing says how long their rows would have been followed.
     """
-    found = f"{rows:,.0f} rows without the event were last seen part of the way through a period"
+    problem = f"{rows:,.0f} rows without the event were last seen part of the way through a period"
     if weight > _MAX_UNFINISHED * weight_at_risk:
         raise RnbError(
-            f"{found}, so counting that period's events would overstate the hazard. The model's "
+            f"{problem}, so counting that period's events would overstate the hazard. The model's "
             f"periods end where {column!r} is {listing(map(number_text, periods), 4)}. Cut each "
             "row's follow-up at the last period that it has had time to complete, and count an "
             "event after that as none."
         )
     if rows:
-        notes.warning("%s, and count as at risk only in the periods before it.", found)
+        notes.warning("%s, and count as at risk only in the periods before it.", problem)
 
 
 def _times_in(table: Table, column: str, time: Sql, max_times: int) -> list[float]:
-    found = table.distinct(time, max_times + 1)
-    times = sorted(float(each) for each in found if each is not None)
-    if len(times) < len(found) or times[0] < 0:
+    values = table.distinct(time, max_times + 1)
+    times = sorted(float(each) for each in values if each is not None)
+    if len(times) < len(values) or times[0] < 0:
         raise RnbError(
             f"The time {column!r} is missing, negative or not a number in some rows that have an "
             "outcome. A row without the event needs the last period in which it was seen."

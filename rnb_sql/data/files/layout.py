@@ -31,6 +31,8 @@ _VALUE = re.compile(
 
 @dataclass(frozen=True)
 class Row:
+    """A row's cells, and the line on which it starts, counted from 1."""
+
     line: int
     cells: list[str]
 
@@ -46,6 +48,8 @@ class Row:
 
 @dataclass(frozen=True)
 class Layout:
+    """Where a file's table is, and how its fields are separated."""
+
     delimiter: str
     header: Row | None
     first_line: int  # rows that start before it are not data

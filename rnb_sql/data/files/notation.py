@@ -18,6 +18,8 @@ _ONLY_BARE = re.compile("[-+.0-9eE]*")  # no currency sign, and no mark for thou
 
 @dataclass(frozen=True)
 class Notation:
+    """One way to write numbers, such as 1.234,5 €."""
+
     decimal: str
     currency: str  # the one symbol that may stand beside a number, or none
 
@@ -49,11 +51,12 @@ class Notation:
         )
 
     def parse(self, cell: str) -> float | None:
+        """The cell's number, with any currency sign, or None if it is not written this way."""
         notation = Notation(self.decimal, currency_in([cell]))
         if not re.fullmatch(notation.pattern(whole=False), cell):
             return None
-        size = float(re.sub(self._decoration, "", cell).replace(self.decimal, "."))
-        return -size if re.search(_NEGATIVE, cell) else size
+        magnitude = float(re.sub(self._decoration, "", cell).replace(self.decimal, "."))
+        return -magnitude if re.search(_NEGATIVE, cell) else magnitude
 
     @cached_property
     def _decoration(self) -> str:

@@ -64,7 +64,7 @@ def _all_columns(engine: DuckEngine, files: Sequence[File], request: Request) ->
     for file in files[1:]:
         require_same_columns(files[0].name, names, file.name, wanted(file))
     # Without union_by_name, later files are cast to the types of the first, which rounds fractions.
-    options = ["union_by_name = true"] * (len(files) > 1)
+    options = ["union_by_name = true"] if len(files) > 1 else []
     types = [
         f"{DUCKDB.literal(key)}: '{_partition_type(files, key, request)}'"
         for key in files[0].partition

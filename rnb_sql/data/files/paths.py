@@ -38,6 +38,8 @@ _NULL_PARTITIONS = ("NULL", "__HIVE_DEFAULT_PARTITION__")
 
 @dataclass(frozen=True)
 class File:
+    """One file of the data."""
+
     name: str  # as the user knows it
     path: Path  # uncompressed, and perhaps a scratch copy
     format: Format
@@ -45,6 +47,7 @@ class File:
 
     @contextmanager
     def text(self, encoding: str | None) -> Iterator[TextIO]:
+        """The file's text, without any byte-order mark, and with its own line ends."""
         try:
             with self.path.open(encoding=encoding or "utf-8", newline="") as text:
                 if text.read(1) != "\ufeff":
@@ -79,6 +82,7 @@ def matching_paths(pattern: str) -> list[Path]:
 
 
 def find_files(scratch: Scratch, pattern: str) -> list[File]:
+    """The files that a pattern names. Pipes and archives are first copied to scratch files."""
     name = "standard input" if pattern == STANDARD_INPUT else pattern
     try:
         if pattern == STANDARD_INPUT:
@@ -185,10 +189,8 @@ def _absent(pattern: str) -> str:
     if os.path.isdir(pattern):  # noqa: PTH112 (Path raises for a very long name)
         return f"There are no files in the folder {pattern!r}."
     beside = [each.name for each in path.parent.iterdir()] if os.path.isdir(path.parent) else []  # noqa: PTH112
-    hint = (
-        f"Did you mean {str(path.with_name(near))!r}?"
-        if (near := nearest(path.name, beside))
-        else ""
-    )
-    hint = hint or f"To read a table or a SELECT, give {option('db')}."
+    if near := nearest(path.name, beside):
+        hint = f"Did you mean {str(path.with_name(near))!r}?"
+    else:
+        hint = f"To read a table or a SELECT, give {option('db')}."
     return f"There is no file {pattern!r}. {hint}"

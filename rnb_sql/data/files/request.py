@@ -17,6 +17,8 @@ from rnb_sql.scorecard.values import NUMERIC, ColumnType
 
 
 class FileOptions(TypedDict, total=False):
+    """The keywords that say how a file is written."""
+
     encoding: str | None
     delimiter: str | None
     header: int | None  # the line that holds the names, or 0 for none
@@ -72,21 +74,16 @@ class Request:
 
     @cached_property
     def known(self) -> set[str]:
+        """The folded names of the columns that are expected or named."""
         return set(map(folded, [*self.expected, *self.named]))
 
     def expects(self, name: str) -> ColumnType | None:
+        """The column's type, if a model or a spec has settled it."""
         return self._expected.get(folded(name))
 
     def expected_unit(self, name: str) -> Unit | None:
         """How the column was written when the model was fitted."""
-        return next(
-            (
-                unit
-                for column, unit in self.expected_units.items()
-                if folded(column) == folded(name)
-            ),
-            None,
-        )
+        return self._expected_units.get(folded(name))
 
     def may_retype(self, name: str) -> bool:
         """Whether text in a frame or a Parquet file may be read as numbers or dates."""
@@ -97,6 +94,7 @@ class Request:
         )
 
     def asks_for(self, name: str) -> bool:
+        """Whether the caller mentioned the column at all."""
         return folded(name) in self.known or self.is_key(name)
 
     def is_key(self, name: str) -> bool:
@@ -164,3 +162,7 @@ class Request:
     @cached_property
     def _expected(self) -> dict[str, ColumnType]:
         return {folded(name): column_type for name, column_type in self.expected.items()}
+
+    @cached_property
+    def _expected_units(self) -> dict[str, Unit]:
+        return {folded(name): unit for name, unit in self.expected_units.items()}

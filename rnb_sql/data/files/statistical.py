@@ -42,9 +42,10 @@ def statistical_cells(engine: DuckEngine, files: Sequence[File], request: Reques
 
 def _parts(file: File, request: Request) -> Iterator["pd.DataFrame"]:
     try:
-        yield from (
-            [_arff(file, request)] if file.format == "ARFF" else _labelled_parts(file, request)
-        )
+        if file.format == "ARFF":
+            yield _arff(file, request)
+        else:
+            yield from _labelled_parts(file, request)
     except RnbError:
         raise
     except Exception as error:  # the libraries raise many kinds for a damaged file
@@ -84,12 +85,9 @@ def _labelled_parts(file: File, request: Request) -> Iterator["pd.DataFrame"]:
 
 
 def _is_category(name: str, is_all_labelled: bool, request: Request) -> bool:
-    expected = request.expects(name)
-    return (
-        is_all_labelled and not request.is_key(name)
-        if expected is None
-        else expected not in NUMERIC
-    )
+    if expected := request.expects(name):
+        return expected not in NUMERIC
+    return is_all_labelled and not request.is_key(name)
 
 
 def _arff(file: File, request: Request) -> "pd.DataFrame":

@@ -24,6 +24,8 @@ _NAMED_DELIMITERS = {"\\t": "\t", "tab": "\t", "space": " "}
 
 @dataclass(frozen=True)
 class TextTable:
+    """A file of delimited text whose layout has been found."""
+
     file: File
     request: Request
     head: list[str]  # the first lines
@@ -59,6 +61,7 @@ class TextTable:
 
     @cached_property
     def names(self) -> list[str]:
+        """A distinct name for every column."""
         return self.request.distinct_names(self._headings, self.file.name)
 
     @cached_property

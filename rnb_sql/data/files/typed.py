@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 
 from rnb_sql.data.files.cells import Cells
-from rnb_sql.data.files.evidence import Evidence
+from rnb_sql.data.files.inference import TypeInference
 from rnb_sql.data.files.notation import BLANKS
 from rnb_sql.data.files.readings import BARE_INTEGER, TEXT, Reading, tidied
 from rnb_sql.data.files.request import Request, folded
@@ -44,7 +44,7 @@ def typed_relation(engine: DuckEngine, cells: Cells, request: Request) -> Sql:
         blank_rows, odd, untidy = _check(engine, spooled, chosen)
         return odd
 
-    _settle(cells, request, _head(engine, cells), convert)
+    _infer_readings(cells, request, _head(engine, cells), convert)
     if blank_rows:
         notes.warning("Skipped %s rows in which every cell is empty.", f"{blank_rows:,}")
     columns = []
@@ -53,7 +53,7 @@ def typed_relation(engine: DuckEngine, cells: Cells, request: Request) -> Sql:
         if is_untidy:
             value = fill("NULLIF({}, '')", tidied(value))
         columns.append(f"{value} AS {DUCKDB.exact_name(name)}")
-    filled_rows = " WHERE NOT is_blank" * bool(blank_rows)
+    filled_rows = " WHERE NOT is_blank" if blank_rows else ""
     return subquery(
         fill("SELECT {} FROM {}{}", ", ".join(columns), parquet_relation(path), filled_rows)
     )
@@ -92,11 +92,10 @@ def with_text_typed(engine: DuckEngine, relation: Sql, source: str, request: Req
         return odd
 
     replaced = []
-    for name, text, reading in zip(names, texts, _settle(cells, request, head, try_out)):
-        stays_text = reading.is_text and request.expects(name) is None
-        if not stays_text and not (
-            reading == BARE_INTEGER and _holds_codes(engine, relation, text)
-        ):
+    for name, text, reading in zip(names, texts, _infer_readings(cells, request, head, try_out)):
+        if reading.is_text and request.expects(name) is None:
+            continue
+        if reading != BARE_INTEGER or not _holds_codes(engine, relation, text):
             replaced.append(f"{reading.applied_to(text)} AS {DUCKDB.exact_name(name)}")
     if not replaced:
         return relation
@@ -136,25 +135,25 @@ def _head(engine: DuckEngine, cells: Cells) -> list[Row]:
     return engine.rows(f"SELECT * FROM {cells.relation} AS t LIMIT {_head_rows(cells)}")
 
 
-def _settle(
+def _infer_readings(
     cells: Cells,
     request: Request,
     head: Sequence[Row],
     try_out: Callable[[list[Reading]], OddCells],
 ) -> list[Reading]:
     """The readings that suit every row. They are the last that `try_out` was given."""
-    evidence = Evidence(cells, request)
-    evidence.add(zip(*head))
-    chosen = evidence.choose()
+    inference = TypeInference(cells, request)
+    inference.add(zip(*head))
+    chosen = inference.choose()
     while odd := try_out(chosen):
-        evidence.add(odd.get(place, ()) for place in range(len(chosen)))
-        evidence.rule_out(
+        inference.add(odd.get(place, ()) for place in range(len(chosen)))
+        inference.rule_out(
             (place, chosen[place]) for place in odd if chosen[place].noteworthy is None
         )
-        if (revised := evidence.choose()) == chosen:
+        if (revised := inference.choose()) == chosen:
             break
         chosen = revised
-    evidence.record(chosen)
+    inference.record(chosen)
     return chosen
 
 

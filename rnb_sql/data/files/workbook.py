@@ -1,6 +1,7 @@
 """Excel and OpenDocument sheets."""
 
 import csv
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -88,5 +89,5 @@ def _text(cell: object, decimal: str) -> str:
     if isinstance(cell, bool):
         return str(cell).lower()
     if isinstance(cell, float):
-        return number_text(cell).replace(".", decimal) if cell - cell == 0 else ""
+        return number_text(cell).replace(".", decimal) if math.isfinite(cell) else ""
     return str(cell)

@@ -18,7 +18,7 @@ _SERIAL_REMEDY = (
 )
 
 
-class Evidence:
+class TypeInference:
     """The cells seen so far in each column, and the readings that have failed."""
 
     def __init__(self, cells: Cells, request: Request) -> None:
