@@ -42,7 +42,10 @@ def exported_spec(settings: Settings) -> Spec:
 
 def assemble(draft: Draft, name: str, spec: Spec, outcome: Outcome, scale: Scale) -> Assembled:
     """The model that scores as the card says. `name` is the card's own."""
-    features_and_lines = features_of(draft)
+    try:
+        features_and_lines = features_of(draft)
+    except ValueError as error:  # from a record's own checks
+        raise CardError(None, f"{error}.") from error
     lines = [feature_lines for _, feature_lines in features_and_lines]
     features = [
         _with_settings(each, draft.features.get(each.name)) for each, _ in features_and_lines
@@ -90,6 +93,8 @@ def assemble(draft: Draft, name: str, spec: Spec, outcome: Outcome, scale: Scale
     _check_intercept(settings, draft.exported_initial_score, edits)
     if not edits and model_version(card) != settings.model_version:
         edits = [Edit(_ROW_ORDER)]
+    if spec.scale.range and not edits:  # the points still span it, so a refit keeps to it too
+        card = replace(card, spec=spec)
     card = card.with_history(_history(settings, name, draft.format, edits))
     card = with_imported(card, catch_alls=_catch_alls(draft, features))
     return Assembled(card, lines, frozenset(unstated | _outdated_baselines(card, settings, edits)))

@@ -2,11 +2,13 @@
 
 import csv
 import io
+import math
 import re
 import zipfile
 import zlib
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 
 from python_calamine import CalamineError, CalamineWorkbook
@@ -23,7 +25,7 @@ _TITLE_ROWS = 30  # that may stand above the headings
 _HEADINGS = ({"feature", "level", "points"}, {"variable", "bin", "points"}, {"setting", "value"})
 _CELL_REFERENCE = re.compile(rb"""\br=["']([A-Za-z]*)(\d{1,12})["']""")
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+([eE][+-]?\d+)?")
-_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[,.]\d{3}")
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Row:
     place: str
     cells: dict[str, str]
     has_decimal_comma: bool = False
+    point_may_part_thousands: bool = False  # as in 30.000, where the decimal mark may be a comma
 
     def __getitem__(self, heading: str) -> str:
         return self.cells.get(heading, "").strip()
@@ -45,12 +48,24 @@ class Row:
 
     def count(self, heading: str) -> float | None:
         """The cell's number of rows, unless it has a mark that may part thousands, as in 1.234."""
-        is_in_doubt = _MAYBE_THOUSANDS.fullmatch(self[heading].replace(".", ","))
+        is_in_doubt = _MAYBE_THOUSANDS.fullmatch(self[heading])
         return None if is_in_doubt else self.optional_number(heading)
 
     def points(self) -> float:
         """The row's points, which it must have."""
+        self.check_unambiguous(self["points"])
         return checked_points(self.optional_number("points"), self["points"], self.place)
+
+    def check_unambiguous(self, number: str) -> None:
+        """Refuse a number such as 30.000 where it may be thirty thousand."""
+        is_ours = self["exported"] and not number.endswith("0")  # we write no trailing zero
+        is_in_doubt = "." in number and _MAYBE_THOUSANDS.fullmatch(number) and not is_ours
+        if self.point_may_part_thousands and is_in_doubt:
+            raise CardError(
+                self.place,
+                f"the point in {number} may part thousands or decimals. "
+                f"Write {number.replace('.', '')} or {number}0.",
+            )
 
 
 def checked_points(number: float | None, text: str, place: str) -> float:
@@ -71,14 +86,19 @@ def csv_rows(content: bytes) -> list[Row]:
     for delimiter in ",;\t|":
         # A category may open with a space, so only the headings can show that spaces are padding.
         is_padded = f"{delimiter} points" in text.partition("\n")[0].lower()
-        lines = csv.reader(
-            io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=is_padded
-        )
+        reader = partial(csv.reader, delimiter=delimiter, skipinitialspace=is_padded)
+        if not _find_headings(enumerate(reader(io.StringIO(text, newline="")), 1), ""):
+            continue
+        # Without `strict`, a quote that is not closed would take in all the rows below it.
+        lines = reader(io.StringIO(text, newline=""), strict=True)
         try:
-            if rows := under_headings(lines):
-                return rows
+            rows = under_headings(lines, has_semicolons=delimiter == ";")
         except csv.Error as error:
-            raise CardError(f"line {lines.line_num}", f"it is not valid CSV: {error}.") from error
+            raise CardError(
+                f"line {lines.line_num}", f"it is not valid CSV, so check its quotes: {error}."
+            ) from error
+        if rows:
+            return rows
     raise no_headings()
 
 
@@ -125,16 +145,13 @@ def _column_number(letters: bytes) -> int:
     return number
 
 
-def under_headings(lines: Iterable[Sequence[object]], prefix: str = "") -> list[Row]:
+def under_headings(
+    lines: Iterable[Sequence[object]], prefix: str = "", has_semicolons: bool = False
+) -> list[Row]:
     """The filled rows below a card's headings, numbered as a spreadsheet shows them."""
     numbered = enumerate(lines, 1)
-    for number, line in islice(numbered, _TITLE_ROWS):
-        headings = [_text(cell).strip().lower() for cell in line]
-        if needed := next((each for each in _HEADINGS if each.issubset(headings)), None):
-            if any(headings.count(name) > 1 for name in needed):
-                raise CardError(f"{prefix}row {number}", "two columns have the same heading.")
-            break
-    else:
+    headings = _find_headings(numbered, prefix)
+    if not headings:
         return []
     rows = []
     for number, line in numbered:
@@ -145,21 +162,35 @@ def under_headings(lines: Iterable[Sequence[object]], prefix: str = "") -> list[
             raise CardError(place, "it has more cells than there are headings.")
         if any(map(str.strip, cells)):
             rows.append(Row(place, dict(zip(headings, cells))))
-    has_decimal_comma = _has_decimal_comma([row["points"] for row in rows])
-    return [Row(row.place, row.cells, has_decimal_comma) for row in rows]
+    return _with_decimal_mark(rows, has_semicolons)
 
 
-def _has_decimal_comma(points: Sequence[str]) -> bool:
-    """Only if some number proves it, and none has a point. Otherwise a comma is refused."""
-    is_proved = any(
-        _DECIMAL_COMMA.fullmatch(text) and not _MAYBE_THOUSANDS.fullmatch(text) for text in points
-    )
-    return is_proved and not any("." in text for text in points)
+def _find_headings(numbered: Iterator[tuple[int, Sequence[object]]], prefix: str) -> list[str]:
+    """Read up to the first line that has a card's headings, and give those, or none."""
+    for number, line in islice(numbered, _TITLE_ROWS):
+        headings = [_text(cell).strip().lower() for cell in line]
+        if needed := next((each for each in _HEADINGS if each.issubset(headings)), None):
+            if any(headings.count(name) > 1 for name in needed):
+                raise CardError(f"{prefix}row {number}", "two columns have the same heading.")
+            return headings
+    return []
+
+
+def _with_decimal_mark(rows: Sequence[Row], has_semicolons: bool) -> list[Row]:
+    """A comma is the mark only if some points prove it, and none have a point."""
+    points = [row["points"] for row in rows]
+    telling = [text for text in points if not _MAYBE_THOUSANDS.fullmatch(text)]
+    has_comma = any(map(_DECIMAL_COMMA.fullmatch, telling)) and "." not in "".join(points)
+    is_point_in_doubt = (has_comma or has_semicolons) and "." not in "".join(telling)
+    return [
+        replace(row, has_decimal_comma=has_comma, point_may_part_thousands=is_point_in_doubt)
+        for row in rows
+    ]
 
 
 def _text(cell: object) -> str:
     if isinstance(cell, float):
-        return number_text(cell) if cell - cell == 0 else ""
+        return number_text(cell) if math.isfinite(cell) else ""
     if hasattr(cell, "tolist"):  # an array of categories, in a frame
         return str(cell.tolist())
     return "" if cell is None else str(cell)

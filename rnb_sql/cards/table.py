@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 from typing import Any, TypeVar
@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from rnb_sql.cards.draft import Bin, CardError, Draft, Line
-from rnb_sql.cards.grid import Row
+from rnb_sql.cards.grid import MAX_POINTS, Row
 from rnb_sql.cards.notation import (
     as_json,
     bins_of,
@@ -22,7 +22,7 @@ from rnb_sql.cards.notation import (
 )
 from rnb_sql.cards.settings import FeatureSettings, Settings, feature_settings, settings_of
 from rnb_sql.errors import RnbError, did_you_mean
-from rnb_sql.scorecard.card import Feature, Scorecard
+from rnb_sql.scorecard.card import Feature, Scale, Scorecard
 from rnb_sql.scorecard.values import number_text, parse_number
 
 T = TypeVar("T", bound=msgspec.Struct)
@@ -35,6 +35,7 @@ MAX_CELL = 32_000  # characters, a little under Excel's limit
 _PIECE = MAX_CELL // 8  # characters that fit in a cell however they are escaped
 _SAFE_DIGITS = 9  # that a spreadsheet keeps of a number when it saves a CSV file
 _WAS = "was "  # makes text of the exported points, so that they keep every digit
+_RANGE_END = re.compile(r"[\d.]+(?=\s*[,)\]])")
 
 
 def level_rows(card: Scorecard) -> list[Cells]:
@@ -120,6 +121,8 @@ def read_table(rows: Sequence[Row], format: str) -> Draft:
     draft = Draft(format)
     settings: dict[str, list[Row]] = {}
     for row in rows:
+        if row["setting"] and row["level"]:
+            raise CardError(row.place, "it has both a level and a setting. Give each its own row.")
         if row["setting"]:
             settings.setdefault(read_text(row["feature"], row.place), []).append(row)
         elif row["feature"] != INITIAL_SCORE:
@@ -131,6 +134,7 @@ def read_table(rows: Sequence[Row], format: str) -> Draft:
     if of_model := settings.pop("", None):
         draft.settings = _settings(of_model, Settings)
         draft.scale = draft.settings.scale
+        _check_scale(draft.scale)
     elif any(line.exported is not None for line in draft.lines):
         raise CardError(
             None,
@@ -139,11 +143,28 @@ def read_table(rows: Sequence[Row], format: str) -> Draft:
         )
     if draft.settings and draft.initial_score is None:
         raise CardError(None, f"it has lost its row for the {INITIAL_SCORE}.")
+    _check_features_exist(settings, draft)
     draft.features = {
-        name: _settings(feature_settings, FeatureSettings)
-        for name, feature_settings in settings.items()
+        name: _settings(of_feature, FeatureSettings) for name, of_feature in settings.items()
     }
     return draft
+
+
+def _check_scale(scale: Scale) -> None:
+    if not 1 / MAX_POINTS <= abs(scale.factor) <= MAX_POINTS or abs(scale.offset) > MAX_POINTS:
+        raise CardError(
+            None, "its scale needs a factor from 1e-9 to 1e9 in size, and an offset within ±1e9."
+        )
+
+
+def _check_features_exist(settings: Mapping[str, Sequence[Row]], draft: Draft) -> None:
+    """Under a misspelled name, a setting would be passed over. A removed feature's may stay."""
+    names = dict.fromkeys(line.feature for line in draft.lines)
+    exported = draft.settings.checksums.features if draft.settings else {}
+    for name, (row, *_) in settings.items():
+        if name not in names and name not in exported:
+            hint = did_you_mean(name, names)
+            raise CardError(row.place, f"it is a setting of {name!r}, which has no levels. {hint}")
 
 
 def _line(row: Row) -> Line:
@@ -151,6 +172,9 @@ def _line(row: Row) -> Line:
     if not name:
         raise CardError(row.place, "it names no feature.")
     bins = read_level(row["level"], row.place)
+    if any(bin.span for bin in bins):
+        for end in _RANGE_END.findall(row["level"]):
+            row.check_unambiguous(end)
     if any(bin.joins is not None for bin in bins):
         if row["points"] or len(bins) > 1:
             raise CardError(row.place, "it continues another level, whose points it shares.")
@@ -184,8 +208,8 @@ def _settings(rows: Sequence[Row], kind: type[T]) -> T:
             values[name] = msgspec.convert(value, types[name], strict=False)
         except msgspec.ValidationError as error:
             raise CardError(row.place, f"the setting {name} is not valid: {error}.") from error
-        if isinstance(values[name], float) and not math.isfinite(values[name]):
-            raise CardError(row.place, f"the setting {name} must be a finite number.")
+        if isinstance(values[name], float) and not abs(values[name]) <= MAX_POINTS:
+            raise CardError(row.place, f"the setting {name} must be a number within ±1e9.")
     for field in msgspec.structs.fields(kind):
         if field.required and field.name not in values:
             raise CardError(None, f"it has lost the setting {field.name}, or is cut short.")

@@ -19,11 +19,13 @@ from rnb_sql.scorecard.raw_profile import RawProfile
 from rnb_sql.scorecard.record import Record, require
 from rnb_sql.scorecard.rules import Rule
 from rnb_sql.scorecard.spec import OutcomeKind, Probability, ScaleSpec, Spec
-from rnb_sql.scorecard.values import number_text
+from rnb_sql.scorecard.values import is_day, number_text
 from rnb_sql.scorecard.words import Vocabulary
 
 T = TypeVar("T")
 Count = Annotated[float, Meta(ge=0)]  # a sum of row weights
+# Points, or a term of the linear predictor. Under this limit, no product of two overflows.
+Bounded = Annotated[float, Meta(ge=-1e150, le=1e150)]
 Distribution = Literal["poisson", "tweedie", "gamma", "normal"]
 # Each is a Tweedie distribution, whose variance is proportional to this power of its mean.
 VARIANCE_POWER: dict[Distribution, float] = {
@@ -57,7 +59,7 @@ class Level(Record, frozen=True):
     log_relative_risk: float
     # The feature's, or under per-bin the level's own; None where there is no evidence to weigh
     weight: float | None
-    points: float
+    points: Bounded
     # Values that were grouped by their outcomes have counts that flatter the group. This rate
     # allows for that.
     expected_rate: float | None = None
@@ -97,7 +99,7 @@ class Feature(Record, frozen=True):
     standardized_weight: float
     std_error: float | None
     p_value: float | None
-    baseline: float  # the points that reason codes compare a row with
+    baseline: Bounded  # the points that reason codes compare a row with
     reason: str
     # Training rows whose value too few people hold for it to be written out. They are in no level,
     # and score as unseen.
@@ -110,7 +112,7 @@ class Feature(Record, frozen=True):
     id_correlation: Annotated[float, Meta(ge=0, le=1)] = 1.0
     # Levels that give no points, since they all but identify a protected group
     proxy_bins: tuple[int, ...] = ()
-    unseen_points: float = 0.0  # of a value in no level. Only an imported card gives any.
+    unseen_points: Bounded = 0.0  # of a value in no level. Only an imported card gives any.
     # For intervals: the expected squared error of each bin's effect on the linear predictor
     variances: tuple[Annotated[float, Meta(ge=0)], ...] = ()
 
@@ -122,6 +124,9 @@ class Feature(Record, frozen=True):
             len(self.binnings) == 1 or not any(each.words for each in self.binnings),
             "words cannot be in a pair",
         )
+        for binning in self.binnings:
+            if binning.column_type == "date":
+                require(all(map(is_day, binning.cuts or ())), "a cut is not a date")
 
     @property
     def information_value(self) -> float:
@@ -183,8 +188,8 @@ class Scale(Record, frozen=True):
     mean over `factor`, so that the score is the mean itself.
     """
 
-    factor: float
-    offset: float
+    factor: Bounded
+    offset: Bounded
     whole_points: bool
 
     def __post_init__(self) -> None:
@@ -308,8 +313,8 @@ class Uncertainty(Record, frozen=True):
     variance: Annotated[float, Meta(ge=0)]  # of the intercept, and of features that were left out
     # An interval's centre has this added to the intercept, and the points times this slope. Only
     # naive Bayes needs them.
-    shift: float = 0.0
-    slope: float = 1.0
+    shift: Bounded = 0.0
+    slope: Bounded = 1.0
 
 
 class Training(Record, frozen=True):
@@ -322,9 +327,8 @@ class Training(Record, frozen=True):
     scores: ScoreBands
     left_out: tuple[LeftOut, ...]
     package_version: str
-    observations: (
-        Count  # Kish's effective sample size of the rows, which is `rows` if they have no weights
-    )
+    # Kish's effective sample size of the rows, which is `rows` if they have no weights
+    observations: Count
     # The same with each id as one unit, if any id has several rows
     id_observations: Count | None = None
     # A column other than the id that the fit found to tell its cases apart
@@ -336,11 +340,14 @@ class Training(Record, frozen=True):
     total: float | None = None  # like `exposure`, as in a level
     exposure: Count | None = None
     # Of a count or an amount: the variance of one unit of exposure, over that power of its mean
-    dispersion: float | None = None
+    dispersion: Annotated[float, Meta(ge=0)] | None = None
     # On the card of a class: the share of the rows for which it is the likeliest
     predicted_share: Annotated[float, Meta(ge=0, le=1)] = 0.0
     uncertainty: Uncertainty | None = None
     raw_profiles: tuple[RawProfile, ...] = ()  # of the columns that only derived features read
+
+    def __post_init__(self) -> None:
+        require(self.observations or not self.rows, "the rows hold no observations")
 
     @property
     def steps(self) -> tuple[str, ...]:
@@ -357,7 +364,7 @@ class Training(Record, frozen=True):
 class OwnCard(Record, frozen=True):
     """What the card of one segment, or of one class, does not share with the others."""
 
-    intercept: float
+    intercept: Bounded
     features: Annotated[tuple[Feature, ...], Meta(min_length=1, max_length=limits.FEATURES)]
     training: Training
 
@@ -381,13 +388,13 @@ class Scorecard(Record, frozen=True):
     spec: Spec
     outcome: Outcome
     scale: Scale
-    intercept: float  # of the linear predictor
+    intercept: Bounded  # of the linear predictor
     features: Annotated[tuple[Feature, ...], Meta(min_length=1, max_length=limits.FEATURES)]
     training: Training
     inherited_version: InheritedVersion | None = None
     grades: tuple[Grade, ...] = ()
     # Of a time to event: what each period adds to the log odds of its hazard. The first adds 0.
-    period_effects: tuple[float, ...] = ()
+    period_effects: tuple[Bounded, ...] = ()
 
     def __post_init__(self) -> None:
         require(self.outcome.kind == self.spec.outcome, "the outcome is not of the spec's kind")
@@ -397,7 +404,7 @@ class Scorecard(Record, frozen=True):
         )
         require(
             len(self.period_effects) == len(self.outcome.periods),
-            "the baselines do not match the periods",
+            "the period effects do not match the periods",
         )
         require(self.spec.rejects is None, "a model holds no SQL, so its spec cannot have rejects")
         require(

@@ -11,6 +11,7 @@ from rnb_sql.scorecard import limits
 from rnb_sql.scorecard.card import InheritedVersion, Scorecard
 from rnb_sql.scorecard.classes import ClassesCard
 from rnb_sql.scorecard.migrations import FORMAT_VERSION, migrated
+from rnb_sql.scorecard.outcome_options import check_options_suit
 from rnb_sql.scorecard.record import Record
 from rnb_sql.scorecard.segments import SegmentedCard
 from rnb_sql.scorecard.version import content_hash, model_version, scoring_hash
@@ -90,7 +91,14 @@ def _checked(stored: _ModelFile, path: StrPath) -> Scorecard:
     try:
         fields = migrated(stored.scorecard, stored.format_version)
         card = msgspec.convert(fields, _record_for(fields))
-    except (KeyError, TypeError) as error:
+    except msgspec.ValidationError as error:
+        if is_intact and "unknown field" in str(error):
+            raise RnbError(
+                f"{path} has a field that this release does not know ({error}). "
+                "Upgrade rnb-sql to open a newer model."
+            ) from error
+        raise
+    except (AttributeError, KeyError, TypeError) as error:
         raise RnbError(
             f"{path} is not a valid model file: it lacks a part of its format ({error})."
         ) from error
@@ -100,6 +108,7 @@ def _checked(stored: _ModelFile, path: StrPath) -> Scorecard:
         )
     if not is_intact or model_version(card) != stored.model_version:
         raise _edited(path)
+    check_options_suit(card.spec)
     return card
 
 

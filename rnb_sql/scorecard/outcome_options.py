@@ -44,6 +44,8 @@ def check_options_suit(spec: "Spec") -> None:
             "which the event happened, or the row was last seen."
         )
     for key in ("exposure", "time"):
+        if getattr(spec, key) == "":
+            raise RnbError(f"{option(key)} needs the name of a column.")
         others = (spec.target, spec.id, spec.weight, spec.frequency)
         if (column := getattr(spec, key)) is not None and column in others:
             raise RnbError(f"{column!r} has another role, so it cannot also be the {key}.")

@@ -24,6 +24,7 @@ from rnb_sql.scorecard.words import Separator, check_words_suit
 
 MIN_PEOPLE = 5  # who must hold a category's value for it to be written out, by default
 NEAR_SHARE = 0.1  # of the rows: those nearest to `reasons_near`, whose mean points are the baseline
+_MIN_BASE_RATE = 1e-12
 WILDCARD = "*"  # in a pattern of column names
 
 OutcomeKind = Literal["binary", "classes", "count", "amount", "time"]
@@ -33,6 +34,7 @@ Missing = Literal["level", "no-evidence", "riskiest"]
 Infer = Literal["fuzzy", "parcel"]
 Probability = Annotated[float, Meta(gt=0, lt=1)]
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
+PositiveCount = Annotated[int, Meta(ge=1, le=2**53)]
 BinCount = Annotated[int, Meta(ge=1, le=limits.BINS)]
 Values = Value | Annotated[tuple[Value, ...], Meta(min_length=1)]
 BinShare = Annotated[float, Meta(ge=0, le=0.5)]
@@ -47,6 +49,9 @@ class Like(Record, frozen=True):
     """The rule by which missing values join the level of this value."""
 
     like: Value
+
+    def __post_init__(self) -> None:
+        _check_values((self.like,))
 
 
 class SideSpec(Record, frozen=True):
@@ -78,13 +83,14 @@ class ColumnSpec(Record, frozen=True):
     # Whether a level that all but identifies a protected group may give points
     proxy_points: bool | None = None
     # Who must hold a category's value for it to be written out
-    min_people: Annotated[int, Meta(ge=1)] | None = None
+    min_people: PositiveCount | None = None
     change: Literal["up", "down", "any"] | None = None  # what recourse may ask a person for
     # By the pair's other column
     paired: dict[str, SideSpec] = {}  # noqa: RUF012 (msgspec copies an empty default)
 
     def __post_init__(self) -> None:
         _check_bins(self.cuts, self.groups)
+        _check_values(self.order, self.special)
         require(self.separator is None or self.kind == "words", 'separator needs kind = "words"')
         if self.kind == "words":
             for key in ("cuts", "order", "groups", "special", "direction", "change"):
@@ -115,6 +121,17 @@ def _check_bins(cuts: Cuts | None, groups: Groups | None) -> None:
     require(all(isinstance(cut, date) or math.isfinite(cut) for cut in cuts), "cuts must be finite")
     require(all(low < high for low, high in pairwise(cuts)), "cuts must rise")  # type: ignore[operator]
     require(all(groups or ()), "a group is empty")
+    _check_values(*groups or ())
+
+
+def _check_values(*lists: Values | None) -> None:
+    """JSON has no NaN or infinity, so the file of a model with one could not be opened."""
+    for each in lists:
+        values = each if isinstance(each, tuple) else (each,)
+        require(
+            all(math.isfinite(value) for value in values if isinstance(value, float)),
+            "nan and inf are missing values, and cannot be listed",
+        )
 
 
 class ScaleSpec(Record, frozen=True):
@@ -181,7 +198,7 @@ class Spec(Record, frozen=True):
     plain: bool = False
     pairs: PairCount | NamedPairs = 0
     derive: Annotated[int, Meta(ge=0, le=50)] = 0  # the most ratios, sums and differences to find
-    select: Annotated[int, Meta(ge=1)] | None = None
+    select: PositiveCount | None = None
     non_negative: bool = False
     missing: Missing = "level"
     special: tuple[float, ...] | None = None  # the codes of every number that has none of its own
@@ -227,6 +244,8 @@ class Spec(Record, frozen=True):
             "a rule that overrides the decision needs a threshold",
         )
         require(all(map(math.isfinite, self.special or ())), "special codes must be finite")
+        _check_values(self.positive, self.negative)
+        require((self.base_rate or 1) >= _MIN_BASE_RATE, f"base_rate is under {_MIN_BASE_RATE}")
 
     @property
     def roles(self) -> dict[str, str]:
@@ -285,8 +304,9 @@ def make_spec(source: SpecSource = None, /, **choices: Any) -> Spec:
         **read_spec(source),
         **{name: value for name, value in choices.items() if value is not None},
     }
-    for name in fields.keys() - Spec.__struct_fields__:
-        raise RnbError(f"There is no option {name!r}. {_hint_for(name)}")
+    for name in fields:
+        if name not in Spec.__struct_fields__:
+            raise RnbError(f"There is no option {name!r}. {_hint_for(str(name))}")
     if "target" not in fields:
         raise RnbError(f"Name the outcome column with {option('target')}.")
     for name in ("features", "exclude", "protected"):
@@ -296,6 +316,8 @@ def make_spec(source: SpecSource = None, /, **choices: Any) -> Spec:
         given = msgspec.to_builtins(fields, enc_hook=_plain_value, str_keys=True)
     except TypeError as error:
         raise RnbError(f"The options are not valid: {error}.") from error
+    except RecursionError as error:
+        raise RnbError("The options are not valid: they are nested too deeply.") from error
     try:
         spec = msgspec.convert(given, Spec)
     except msgspec.ValidationError as error:

@@ -26,6 +26,7 @@ MISSING_WORDS: tuple[str, ...] = (
 INFINITY_WORDS = ("inf", "-inf", "+inf", "infinity", "-infinity")
 
 EPOCH = date(1970, 1, 1)
+_FIRST_DAY, _LAST_DAY = (date.min - EPOCH).days, (date.max - EPOCH).days
 # How text spells a number, with and without an exponent. Python and every engine read these alike.
 DECIMAL_PATTERN = "[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)"
 FLOAT_PATTERN = f"{DECIMAL_PATTERN}([eE][+-]?[0-9]+)?"
@@ -114,5 +115,14 @@ def bare_code(text: str) -> str | None:
     return str(int(float(text))) if re.fullmatch(code_pattern(), text) else None
 
 
+def is_day(days: float) -> bool:
+    """Whether so many days from 1970 fall within the years 1 to 9999."""
+    return _FIRST_DAY <= days <= _LAST_DAY
+
+
 def day(days: float) -> date:
-    return EPOCH + timedelta(days=days)
+    """The date that is so many days from 1970, or else the first or the last that there is.
+
+    A cut can lie beside a placeholder such as 9999-12-31, and checks look beyond the cuts.
+    """
+    return EPOCH + timedelta(days=min(max(days, _FIRST_DAY), _LAST_DAY))

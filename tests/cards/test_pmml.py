@@ -1,13 +1,17 @@
 """Our PMML against two independent evaluators, and other tools' PMML against our scores."""
 
 import json
+import operator
 import os
+import re
 import shutil
 from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import rnb_sql
 from rnb_sql import RnbError
@@ -212,6 +216,12 @@ def test_another_tools_pmml_scores_as_its_evaluator_does(jpmml, tmp_path):
         ("<Output>", '<Targets><Target rescaleFactor="2"/></Targets><Output>', "rescales"),
         ('initialScore="20"', 'reasonCodeAlgorithm="pointsAbove"', "says the opposite"),
         ("<PMML", '<!DOCTYPE PMML [<!ENTITY a "aaaa">]><PMML', "DOCTYPE"),
+        ("initialScore", "initalScore", "no attribute 'initalScore'. Did you mean 'initialScore'"),
+        (DEBT, DEBT.replace("Characteristic", "Caracteristic"), "no element 'Caracteristic'"),
+        ('property="missing"', 'property="Missing"', "a Value has no property 'Missing'"),
+        ('<MiningField name="job"/>', '<MiningField name="debt"/>', "debt: it is defined twice"),
+        ('"ship mate"', '"ship mate', "a stray quote"),
+        ('<Array type="string">', '<Array n="3" type="string">', "not its n values"),
         ("</PMML>", "", "not well-formed"),
         ("Scorecard", "TreeModel", "one Scorecard"),
     ],
@@ -220,6 +230,43 @@ def test_pmml_that_a_model_cannot_follow_is_refused(old, new, message, tmp_path)
     (path := tmp_path / "bank.pmml").write_text(FOREIGN.replace(old, new))
     with pytest.raises(RnbError, match=message):
         rnb_sql.import_card(path, **SCALE)
+
+
+COMPARISONS = {
+    **{"lessThan": operator.lt, "lessOrEqual": operator.le, "equal": operator.eq},
+    **{"greaterThan": operator.gt, "greaterOrEqual": operator.ge, "notEqual": operator.ne},
+}
+COMPARISON = st.tuples(st.sampled_from(list(COMPARISONS)), st.sampled_from([-9, 0, 1, 2, 2.5]))
+
+
+@settings(max_examples=60)
+@given(
+    st.lists(st.lists(COMPARISON, min_size=1, max_size=2), min_size=1, max_size=3),
+    st.sampled_from(["age", "debt"]),
+)
+def test_any_attributes_are_refused_or_the_first_that_passes_scores(tmp_path_factory, tests, name):
+    attributes = [
+        (number, both(*(simple(name, *comparison) for comparison in test), "<True/>"))
+        for number, test in enumerate(tests, 1)
+    ]
+    only = characteristic(name, 0, *attributes, (9, "<True/>"))
+    path = tmp_path_factory.mktemp("pmml") / "bank.pmml"
+    path.write_text(FOREIGN.replace(AGE + DEBT + JOB, only))
+    try:
+        model = rnb_sql.import_card(path, **SCALE)
+    except RnbError as error:
+        assert re.search("overlap|earlier attributes|has no level", str(error))
+        return
+
+    def points(value):
+        for number, test in enumerate(tests, 1):
+            if all(COMPARISONS[comparison](value, end) for comparison, end in test):
+                return number
+        return 9
+
+    values = [-10, -9, -8, -1, 0, 1, 2, 3, 4] + ([] if name == "age" else [0.5, 2.25, 2.5, 2.75])
+    scores = model.score(pd.DataFrame({name: values}), allow_mismatch=True)
+    assert list(scores["score"]) == [20 + points(value) for value in values]
 
 
 def test_text_that_xml_cannot_hold_is_refused(tmp_path):

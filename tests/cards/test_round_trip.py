@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xlsxwriter
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
@@ -26,6 +26,7 @@ from rnb_sql.cards.notation import level_cell, read_level, read_text, text_cell
 from rnb_sql.scorecard.binning import just_above
 from tests.tables import outcomes
 
+STORED = Path(__file__).parents[1] / "models"
 FORMATS = ["csv", "xlsx", "pmml"]
 SCALE = {"points_to_double": 20, "base_score": 600, "base_odds": 50}
 TYPED = """feature,level,points
@@ -72,7 +73,7 @@ def test_a_card_comes_back_as_the_same_model(case, format, tmp_path):
 
 @pytest.mark.parametrize(
     "path",
-    sorted(Path(__file__).parents[1].glob("models/format_1/*.json")),
+    sorted(STORED.glob("format_1/*.json")),
     ids=lambda path: path.stem,
 )
 def test_a_stored_model_keeps_its_version(path, tmp_path):
@@ -294,6 +295,50 @@ def test_a_faulty_card_is_refused_with_its_row(old, new, message, tmp_path):
     (tmp_path / "card.csv").write_text(TYPED.replace(old, new))
     with pytest.raises(RnbError, match=f"Cannot import card.csv: {message}"):
         rnb_sql.import_card(tmp_path / "card.csv", **SCALE)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('feature,level,points,note\na,(missing),1,"see\nb,(missing),2,', "check its quotes"),
+        ("feature;level;points\n(initial score);;1.500\na;(missing);1", "Write 1500 or 1.5000"),
+        ("feature;level;points\na;(-inf, 30.000);1\na;[30.000, inf);2", "row 2: .* 30000 or"),
+        ("feature,level,points,setting,value\na,(missing),1,reason,Low", "level and a setting"),
+        ("feature,level,points,setting,value\nage,(missing),1\nAge,,,reason,Low", "mean 'age'"),
+        ("feature,level,points,setting,value\na,(missing),1\na,,,baseline,1e300", "within ±1e9"),
+    ],
+    ids=range(6),
+)
+def test_a_slip_that_would_be_misread_is_refused(text, message, tmp_path):
+    (tmp_path / "card.csv").write_text(text)
+    with pytest.raises(RnbError, match=message):
+        rnb_sql.import_card(tmp_path / "card.csv", **SCALE)
+
+
+def test_a_range_of_scores_comes_back_for_a_refit(loan_book, tmp_path):
+    rnb_sql.fit(loan_book, "bad", id="id", scale={"range": [300, 850]}).save_card(
+        tmp_path / "a.csv"
+    )
+    card = rnb_sql.import_card(tmp_path / "a.csv").refit(loan_book[:2000], allow_worse=True).card
+    best = card.initial_score + sum(max(feature.bin_points()) for feature in card.features)
+    assert best == pytest.approx(850)
+
+
+@settings(max_examples=60)
+@given(st.data(), st.sampled_from(["", "0", "-1", "1e308", "1e-320", "nan", "null", "date", "[]"]))
+def test_any_edit_of_a_word_is_refused_or_gives_a_model_that_saves(tmp_path_factory, data, new):
+    folder = tmp_path_factory.mktemp("edited")
+    rnb_sql.load(STORED / "format_2" / "policy.json").save_card(path := folder / "card.csv")
+    text = path.read_text("utf-8-sig")
+    word = data.draw(st.sampled_from(list(re.finditer(r"[\w.-]+", text))))
+    path.write_text(text[: word.start()] + new + text[word.end() :], "utf-8")
+    try:
+        model = rnb_sql.import_card(path)
+    except RnbError:
+        return
+    model.save(folder / "model.json")
+    assert rnb_sql.load(folder / "model.json").card == model.card
+    assert str(model) and model.to_sql("loans", id="id")
 
 
 def test_a_card_that_is_cut_short_is_refused(credit, tmp_path):

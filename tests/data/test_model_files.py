@@ -1,18 +1,27 @@
 """Damaged model and spec files, and the limits."""
 
 import json
+import math
 import subprocess
 import sys
+import tomllib
+from datetime import date
+from pathlib import Path
 
+import msgspec
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rnb_sql
 from rnb_sql import RnbError
 from rnb_sql.scorecard import limits
+from rnb_sql.scorecard.spec import Spec, make_spec
+from rnb_sql.scorecard.version import content_hash
+
+MODELS = sorted((Path(__file__).parents[1] / "models" / "format_2").glob("*.json"))
 
 
 @pytest.mark.parametrize(
@@ -67,6 +76,54 @@ def test_no_edit_changes_a_model_unnoticed(model, model_file, tmp_path_factory, 
     assert card == model.card
 
 
+def resigned(content, folder):
+    """The file as another program, or a later release, would write it."""
+    content["checksum"] = content_hash(content["scorecard"])
+    (folder / "model.json").write_text(json.dumps(content))
+    return folder / "model.json"
+
+
+def test_a_field_of_a_later_release_asks_for_an_upgrade(model_file, tmp_path):
+    content = json.loads(model_file.read_bytes())
+    content["scorecard"]["training"]["novelty"] = 1
+    with pytest.raises(RnbError, match=r"`novelty`.*Upgrade rnb-sql"):
+        rnb_sql.load(resigned(content, tmp_path))
+
+
+@settings(max_examples=150)
+@given(st.data(), st.sampled_from(MODELS), st.sampled_from([None, -1, 0, 1e308, "", "x", [], {}]))
+def test_a_faulty_model_with_a_sound_checksum_is_refused_or_works(
+    tmp_path_factory, data, path, value
+):
+    content = json.loads(path.read_bytes())
+    found = list(places(content["scorecard"]))
+    node, key = found[data.draw(st.integers(0, len(found) - 1))]
+    node[key] = value
+    try:
+        model = rnb_sql.load(resigned(content, tmp_path_factory.mktemp("faulty")))
+    except RnbError:
+        return
+    assert str(model) and model.to_spec() and model.to_sql("loans", id="id")
+
+
+@settings(max_examples=150)
+@given(
+    st.data(),
+    st.sampled_from(MODELS),
+    st.sampled_from([-1, 0, math.nan, math.inf, 10**400, "", "x", [], {}, True, date.max]),
+)
+def test_any_edit_of_a_spec_is_refused_or_can_be_stored(data, path, value):
+    content = tomllib.loads(rnb_sql.load(path).to_spec())
+    found = list(places(content))
+    node, key = found[data.draw(st.integers(0, len(found) - 1))]
+    node[key] = value
+    try:
+        spec = make_spec(content)
+    except RnbError:
+        return
+    assert msgspec.json.decode(msgspec.json.encode(spec), type=Spec) == spec
+
+
 @pytest.mark.parametrize(
     ("spec", "problem"),
     [
@@ -77,12 +134,25 @@ def test_no_edit_changes_a_model_unnoticed(model, model_file, tmp_path_factory, 
         (b"target = 'bad'\nmax_bins = 257", "at most 256"),
         (b"target = 'bad'\npairs = 101", "at most 100"),
         (b"target = 'bad'\n[columns.income]\ncuts = [2, 1]", "cuts must rise"),
+        (b"target = 'bad'\n[columns.purpose]\ngroups = [['car', nan]]", "cannot be listed"),
+        (b"target = 'bad'\noutcome = 'count'\nexposure = ''", "needs the name of a column"),
+        (b"target = 'bad'\nbase_rate = 1e-320", "base_rate is under"),
+        (b"target = 'bad'\nselect" + b".a" * 2000 + b" = 1", "not valid"),
     ],
-    ids=range(7),
+    ids=range(11),
 )
 def test_a_damaged_spec_is_refused(spec, problem, book, save):
     with pytest.raises(RnbError, match=problem):
         rnb_sql.fit(book, spec=save(spec, "spec.toml"))
+
+
+def test_cuts_beside_the_first_and_the_last_date_score_and_export():
+    days = [date.min, date(2020, 1, 1), date.max]
+    rows = pd.DataFrame({"closed": days * 100, "bad": [0, 0, 1] * 70 + [0, 1, 0] * 30})
+    model = rnb_sql.fit(rows, "bad", columns={"closed": {"cuts": [date(1, 1, 2), date.max]}})
+    points = [level.points for level in model.card.features[0].levels]
+    assert list(model.score(rows)["points_closed"][:3]) == pytest.approx(points)
+    assert "9999-12-31" in model.to_sql("loans", id="id", self_check=True)
 
 
 def test_too_many_values_are_refused():

@@ -4,6 +4,7 @@ import json
 import re
 import tomllib
 from datetime import date
+from importlib.resources import files
 
 import numpy as np
 import pandas as pd
@@ -225,6 +226,8 @@ def test_a_large_table_and_a_spec_that_the_page_cannot_count(open_page, tmp_path
         'weight = "w"': "another weight",
         "[columns.income]\ncuts = [1,": "line 2",
         '[columns.income]\ncuts = "1"': "list of numbers",
+        '[derived]\nIncome = "2 * debt"': "derives Income in another way",
+        '# From an old Mac\rweight = "w"': "bare carriage return",
     }.items():
         assert refusal in reopen(page, text)
     spec = '[columns."inc*"]\ncuts = [20000.125]\n[columns.town]\ngroups = [["n", "Tristan"]]'
@@ -248,6 +251,40 @@ def test_a_large_table_and_a_spec_that_the_page_cannot_count(open_page, tmp_path
     np.testing.assert_allclose(
         list(psi), ((own - others) * np.log(own / others)).sum(axis=1), atol=6e-4
     )
+
+
+def test_a_section_for_recourse_lets_in_no_leak_and_no_rare_value(open_page, tmp_path):
+    rows = applicants(1500)[["bad", "income", "opened", "town", "recovered"]]
+    changeable = {"recovered": {"change": "down"}, "town": {"change": "any"}}
+    _, page = explored(open_page, tmp_path, rows, target="bad", columns=changeable)
+    model = rnb_sql.fit(rows, spec=saved(page, tmp_path))
+    assert "recovered" not in model.card.binnings() and "Tristan" not in repr(model.card)
+    assert reopen(page, '[columns.opened]\ncuts = ["2023-01-01"]').startswith("Opened")
+
+
+def test_the_page_reads_damaged_toml_as_python_does_or_refuses_it(open_page):
+    rng = np.random.default_rng(0)
+    slips = [*"\"'\\\n\r#.,[]{}=_0e+- ", '"""', "'''", "\\u00e9", "\\ud800", "0b2", ""]
+    texts = []
+    for place in rng.integers(len(STARTING_SPEC), size=2000):
+        texts.append(STARTING_SPEC[:place] + rng.choice(slips) + STARTING_SPEC[place + 1 :])
+    folder = files("rnb_sql.report.web.workbench")
+    scripts = [(folder / f"toml_{name}.js").read_text("utf-8") for name in ("reader", "writer")]
+    rewrite = """
+      return texts.map(text => {
+        try { return writeToml(readToml(text), "A copy"); }
+        catch (error) { if (error instanceof SpecError) return null; throw error; }
+      });"""
+    page = open_page("<p>Nothing</p>", 1280)
+    copies = page.evaluate("texts => {" + "".join(scripts) + rewrite + "}", texts)
+    for text, copy in zip(texts, copies, strict=True):
+        try:
+            expected = tomllib.loads(text)
+        except tomllib.TOMLDecodeError:
+            # The page also takes what TOML 1.1 allows, such as a line end in an inline table.
+            assert copy is None or tomllib.loads(copy), text
+        else:
+            assert tomllib.loads(copy) == expected, text
 
 
 @pytest.mark.parametrize(

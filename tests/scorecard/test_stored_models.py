@@ -6,11 +6,14 @@ Never regenerate one that a release wrote. models/make_stored_models.py made tho
 import json
 from pathlib import Path
 
+import msgspec
 import pandas as pd
 import pytest
 
 import rnb_sql
+from rnb_sql.scorecard.classes import ClassesCard
 from rnb_sql.scorecard.file import to_text
+from rnb_sql.scorecard.segments import SegmentedCard
 
 MODELS = sorted((Path(__file__).parents[1] / "models").glob("format_*/*.json"))
 
@@ -104,6 +107,19 @@ def test_an_edited_stored_model_is_refused(path, tmp_path):
     (tmp_path / "edited.json").write_text(json.dumps(content))
     with pytest.raises(rnb_sql.RnbError, match="edited after it was saved"):
         rnb_sql.load(tmp_path / "edited.json")
+
+
+def test_every_field_of_the_file_is_documented():
+    manual = (Path(__file__).parents[2] / "docs" / "model-file.md").read_text("utf-8")
+    _, records = msgspec.json.schema_components([SegmentedCard, ClassesCard])
+    of_the_spec = ("Spec", "Like", "DecisionNames", "Rule", "Condition")  # which has its own page
+    fields = {
+        field
+        for name, record in records.items()
+        if not name.endswith(of_the_spec)
+        for field in record["properties"]
+    }
+    assert "points" in fields and {each for each in fields if f"`{each}`" not in manual} == set()
 
 
 def test_a_saved_file_spells_out_its_defaults(loan_model, tmp_path):

@@ -25,6 +25,7 @@ from rnb_sql.cards.pmml.predicates import (
     constants,
     has_ordering,
 )
+from rnb_sql.cards.pmml.validity import check_valid
 from rnb_sql.errors import listing
 from rnb_sql.scorecard.binning import just_above
 from rnb_sql.scorecard.values import level_text, parse_number
@@ -51,6 +52,7 @@ def attribute_place(characteristic: Element, number: int) -> str:
 
 def read_foreign(root: Element, scorecard: Element, draft: Draft) -> Draft:
     """Whatever could change a score and is not understood is refused."""
+    check_valid(root)
     for target in scorecard.iterfind("Targets/Target"):
         if target.attrib.keys() - {"field", "optype"}:
             raise CardError(None, "its Target rescales or rounds the score, which no card does.")
@@ -76,9 +78,8 @@ def read_foreign(root: Element, scorecard: Element, draft: Draft) -> Draft:
             raise CardError(place, f"an earlier characteristic reads {name} too.")
         lines = _lines(characteristic, field)
         bins = [bin for line in lines for bin in line.bins]
-        if not any(bin.missing for bin in bins) or not (
-            any(bin.span for bin in bins) or any(not line.bins for line in lines)
-        ):
+        holds_every_value = any(bin.span for bin in bins) or any(not line.bins for line in lines)
+        if not (holds_every_value and any(bin.missing for bin in bins)):
             incomplete.append(field.name)
         describe_column(draft, field.name, bins, "number" if field.is_number else "text")
         draft.lines += lines
@@ -144,7 +145,7 @@ def _lines(characteristic: Element, field: Field) -> list[Line]:
         lines.append(for_missing.line(field, Bin(missing=True)))
     reached = {line.place for line in lines}
     for each in attributes:
-        if each.place not in reached and any(constants(each.predicate, field)):
+        if each.place not in reached and list(constants(each.predicate, field)):
             raise CardError(
                 each.place,
                 "earlier attributes hold all of its values, so no row gets its points. "

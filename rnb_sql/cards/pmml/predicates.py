@@ -104,8 +104,16 @@ def constants(predicate: Element, field: Field) -> Iterator[float | str]:
         if node.tag == "SimplePredicate" and "Missing" not in node.get("operator", ""):
             yield field.constant(node.get("value"))
         elif node.tag == "Array":
-            for quoted, bare in _ITEM.findall(node.text or ""):
-                yield field.constant(bare or quoted.replace('\\"', '"'))
+            yield from map(field.constant, _items(node, field))
+
+
+def _items(array: Element, field: Field) -> list[str]:
+    """A lost quote would split one value or join two, which the array's `n` may show."""
+    items = _ITEM.findall(array.text or "")
+    has_open_quote = any(bare.startswith('"') or bare.endswith('"') for _, bare in items)
+    if has_open_quote or parse_number(array.get("n", str(len(items)))) != len(items):
+        raise CardError(f"field {field.name}", "an Array has a stray quote, or not its n values.")
+    return [bare or quoted.replace('\\"', '"') for quoted, bare in items]
 
 
 def has_ordering(predicate: Element) -> bool:

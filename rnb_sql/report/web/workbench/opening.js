@@ -37,6 +37,7 @@ function checkShape(spec) {
     throw new SpecError("Each column's keys go in a section such as [columns.NAME].");
   }
   for (const [name, section] of sections) {
+    if (Array.isArray(section.get("cuts"))) section.set("cuts", section.get("cuts").map(unquoted));
     if (!isListOf(cut => cut instanceof Literal && isFinite(edgeValue(cut)), section.get("cuts"))) {
       throw new SpecError(`The cuts of ${name} must be a list of numbers or dates.`);
     }
@@ -49,10 +50,17 @@ function checkShape(spec) {
       throw new SpecError(`${key} must be a list of names.`);
     }
   }
+  if (!((spec.get("derived") ?? new Map()) instanceof Map)) {
+    throw new SpecError("Derived columns go in the section [derived].");
+  }
   if (!isListOf(rule => rule instanceof Map, spec.get("rules"))) {
     throw new SpecError("Each rule goes in a section [[rules]].");
   }
 }
+
+// A fit takes a date in quotes too.
+const unquoted = cut =>
+  typeof cut === "string" && /^\d{4}-\d\d-\d\d$/.test(cut) ? new Literal(cut) : cut;
 
 // A key that the spec lacks was given as a flag, so it is taken from the starting spec.
 function takeCountingKeys(spec) {
@@ -67,13 +75,17 @@ function takeCountingKeys(spec) {
   const relabelling = each =>
     listOf(each.get("rules")).filter(rule => rule.get("action") === "relabel");
   if (!agree(relabelling(spec), relabelling(startingSpec))) refuse("It relabels other outcomes");
-  for (const [name, formula] of startingSpec.get("derived") ?? []) {
-    const derived = spec.get("derived") ?? new Map();
-    if (!(derived instanceof Map) || (derived.get(name) ?? formula) !== formula) {
+  const derived = spec.get("derived") ?? new Map(),
+    countedFormulas = startingSpec.get("derived") ?? new Map();
+  const countedNames = [...counts.names, ...countedFormulas.keys()];
+  // A derived column takes the place of any raw column of its name.
+  for (const [name, formula] of derived) {
+    const wasCounted = countedNames.some(other => folded(other) === folded(name));
+    if (wasCounted && formula !== countedFormulas.get(name)) {
       refuse(`It derives ${name} in another way`);
     }
-    spec.set("derived", derived.set(name, formula));
   }
+  if (countedFormulas.size) spec.set("derived", new Map([...derived, ...countedFormulas]));
 }
 
 // Opening a spec must not let in a column that the starting spec kept off the page.

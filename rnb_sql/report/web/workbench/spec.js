@@ -47,9 +47,13 @@ function isRequired(spec, name) {
   return keysFor(spec, name).get("required") === true || paired.some(each => isNameOf(each, name));
 }
 
-const isNamed = (spec, name) =>
-  ownHeading(spec, name) !== undefined ||
-  listOf(spec.get("features")).some(each => isNameOf(each, name));
+// A section that only says what recourse may ask for does not vouch for its column.
+function isNamed(spec, name) {
+  const keys = keysFor(spec, name),
+    isOnlyChangeable = keys.size === 1 && keys.has("change");
+  const hasSection = ownHeading(spec, name) !== undefined && !isOnlyChangeable;
+  return hasSection || listOf(spec.get("features")).some(each => isNameOf(each, name));
+}
 
 // A fit does not screen such a column, and lists its rare values.
 const isAskedFor = (spec, name) =>

@@ -17,7 +17,11 @@ class SpecError extends Error {}
 
 const ESCAPES = { b: "\b", t: "\t", n: "\n", f: "\f", r: "\r", '"': '"', "\\": "\\" };
 const DATE = /\d{4}-\d\d-\d\d([Tt ]\d\d:[\d:.]+([Zz]|[+-]\d\d:\d\d)?)?/y;
-const NUMBER = /0[xob][\da-fA-F_]+|[+-]?(inf|nan|(0|[1-9][\d_]*)(\.\d[\d_]*)?([eE][+-]?\d+)?)/y;
+const DIGITS = String.raw`\d(_?\d)*`;
+const PREFIXED = String.raw`0x[\da-fA-F](_?[\da-fA-F])*|0o[0-7](_?[0-7])*|0b[01](_?[01])*`;
+const DECIMAL = String.raw`(0|[1-9](_?\d)*)(\.${DIGITS})?([eE][+-]?${DIGITS})?`;
+const NUMBER = new RegExp(`${PREFIXED}|[+-]?(inf|nan|${DECIMAL})`, "y");
+const CONTROL = /[\0-\x08\x0b-\x1f\x7f]/; // which leaves the tab and the line feed
 const MAX_DEPTH = 20;
 
 class TomlReader {
@@ -27,6 +31,7 @@ class TomlReader {
   }
 
   document() {
+    this.refuseControlCharacters();
     const root = new Map();
     let table = root;
     for (this.skipBlankLines(); this.place < this.text.length; this.skipBlankLines()) {
@@ -36,6 +41,14 @@ class TomlReader {
       this.expect(/[ \t]*(#[^\n]*)?(\n|$)/y, "the end of the line");
     }
     return root;
+  }
+
+  // If lines ended in a bare carriage return, a first comment would take in the whole file.
+  refuseControlCharacters() {
+    const found = this.text.search(CONTROL);
+    if (found < 0) return;
+    this.place = found;
+    this.fail("there is a control character, or a line ends in a bare carriage return");
   }
 
   headedTable(root) {
@@ -126,7 +139,8 @@ class TomlReader {
     return text.replace(/\\([ \t]*\n[ \t\n]*|u[\da-fA-F]{4}|U00[\da-fA-F]{6}|[^])/g, (_, code) => {
       if (code.includes("\n")) return "";
       const point = code.length > 1 ? parseInt(code.slice(1), 16) : Infinity;
-      if (point <= 0x10ffff) return String.fromCodePoint(point);
+      const isSurrogate = point >= 0xd800 && point <= 0xdfff;
+      if (point <= 0x10ffff && !isSurrogate) return String.fromCodePoint(point);
       return ESCAPES[code] ?? this.fail(`\\${code} is not an escape`);
     });
   }

@@ -29,17 +29,18 @@ const isTableList = value =>
 // Tables get headings down to [columns.NAME], and deeper ones are written inline.
 function tomlBlocks(table, path, heading) {
   const lines = [],
-    blocks = [];
+    nested = [];
   for (const [key, value] of table) {
     const inner = [...path, tomlKey(key)];
     if (value instanceof Map && path.length < 2) {
-      blocks.push(...tomlBlocks(value, inner, `[${inner.join(".")}]`));
+      nested.push(tomlBlocks(value, inner, `[${inner.join(".")}]`));
     } else if (isTableList(value) && !path.length) {
-      blocks.push(...value.flatMap(each => tomlBlocks(each, inner, `[[${inner[0]}]]`)));
+      nested.push(value.flatMap(each => tomlBlocks(each, inner, `[[${inner[0]}]]`)));
     } else {
       lines.push(tomlPair(key, value));
     }
   }
+  const blocks = nested.flat();
   const isImplied = !lines.length && blocks.length && !heading.startsWith("[[");
   return isImplied ? blocks : [[heading, ...lines].join("\n"), ...blocks];
 }
