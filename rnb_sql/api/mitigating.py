@@ -14,6 +14,7 @@ from rnb_sql.fairness.remedy import Remedy as Remedy
 from rnb_sql.fairness.results import Mitigation
 from rnb_sql.policy.inheriting import with_policy_of
 from rnb_sql.scorecard.card import Scorecard
+from rnb_sql.scoring.copying import keeping_bins
 
 
 def mitigate_model(
@@ -29,7 +30,7 @@ def mitigate_model(
     """The new scorecard, and its figures beside those of `card`."""
     card.require_binary("Mitigation")
     plan = ValidationPlan(holdout, None, test_where)
-    with open_for_model(card, data, **options) as table:
+    with open_for_model(card, data, **options) as opened, keeping_bins(opened) as table:
         fairer, mitigation = mitigate(card, table, groups, remedy, plan, allow_mismatch)
     fairer = with_policy_of(card, fairer)
     steps = with_fields(fairer.training.history, refits=()).sentences()

@@ -1,6 +1,7 @@
 """Fitting a model again on newer rows."""
 
 from collections.abc import Sequence
+from dataclasses import replace as with_changes
 from typing import Any
 
 from msgspec.structs import replace
@@ -32,6 +33,7 @@ from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.classes import shared_card
 from rnb_sql.scorecard.derived import sources_of
 from rnb_sql.scorecard.segments import SegmentedCard
+from rnb_sql.scoring.copying import keeping_bins, without_copies
 
 
 def refit_model(
@@ -71,7 +73,7 @@ def refit_model(
                 f"Use {option('intercept_only', True)}, or hold out no rows."
             )
     spec = old.spec if threshold is None else deciding_at(old, threshold).spec
-    with open_for_model(old, data, **options) as table:
+    with open_for_model(old, data, **options) as opened, keeping_bins(opened) as table:
         if base_rate is None and table.find(spec.target) is None:
             instead = f", or move only the intercept with {option('base_rate')}"
             raise RnbError(
@@ -90,6 +92,8 @@ def refit_model(
         check_same_outcome(rows, spec)
         with plan.splits(rows, rows.id) as splits:
             training, test = (splits[0].training, splits[0].test) if splits else (rows, rows)
+            if splits or isinstance(old, SegmentedCard):  # then other rows are scored than fitted
+                training = with_changes(training, table=without_copies(training.table))
             if intercept_only:
                 card = at_observed_rate(old, training, skipped, spec)
             else:

@@ -33,12 +33,14 @@ _DRAWS = 8
 class Split:
     training: Labelled
     test: Labelled
+    # If the two are parts of one table: that table, and the condition that the test rows meet
+    whole: tuple[Table, Sql] | None = None
 
     @classmethod
     def where(cls, rows: Labelled, is_test: Sql) -> "Split":
         """The condition must never be NULL."""
         training, test = part(rows.table, fill("NOT ({})", is_test)), part(rows.table, is_test)
-        return cls(replace(rows, table=training), replace(rows, table=test))
+        return cls(replace(rows, table=training), replace(rows, table=test), (rows.table, is_test))
 
 
 @dataclass(frozen=True)

@@ -62,6 +62,13 @@ class Labelled:
             return self.y
         return case([(f"{self.y} > 0", Sql("1"))], Sql("0"))
 
+    @property
+    def expressions(self) -> list[Sql]:
+        """All that these rows read of their table."""
+        key = self.table.ref(self.id) if self.id else None
+        read = (self.y, self.weight, self.frequency, self.exposure, self.periods_at_risk, key)
+        return [expression for expression in read if expression]
+
     def where(self, condition: Sql) -> "Labelled":
         return replace(self, table=self.table.where(condition))
 

@@ -68,7 +68,7 @@ class ValidationPlan:
             split = self._checked(Split.where(rows, is_held_out))
             # On record, so that the held-out rows are later known to be no training rows
             kept = described_as(split.training.table, f"NOT ({hidden_in_sql(self.test_where)})")
-            yield [Split(replace(split.training, table=kept), split.test)]
+            yield [replace(split, training=replace(split.training, table=kept))]
         elif self.folds:
             ranges = [(fold / self.folds, (fold + 1) / self.folds) for fold in range(self.folds)]
             with drawn_splits(rows, id, "split", ranges) as splits:

@@ -11,15 +11,18 @@ from rnb_sql.drift.performance import Promise
 from rnb_sql.drift.verdicts import Arrived, auc_error, ranking_verdict
 from rnb_sql.engines.table import Table
 from rnb_sql.errors import RnbError
-from rnb_sql.evaluation.changes import Changes, can_score, changes, figures_on, paired_figures
+from rnb_sql.evaluation.changes import Changes, changes, figures_on, paired_figures
 from rnb_sql.evaluation.outcome_changes import outcome_changes
 from rnb_sql.evaluation.outcome_definition import as_fitted, relabels
 from rnb_sql.evaluation.results import Against, Figures
+from rnb_sql.evaluation.scored import without_unique_id
 from rnb_sql.messages import progress
 from rnb_sql.options import option
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.segments import cards_of, feature_names
 from rnb_sql.scorecard.spec import Spec
+from rnb_sql.scoring.columns import can_score
+from rnb_sql.scoring.copying import copy_bins
 
 _CASES_PER_FEATURE = 10  # the usual least number of events per variable
 _SHARE_OF_CASES = 0.1
@@ -73,6 +76,8 @@ def _judged_binary(
         threshold = new.spec.threshold
         return figures_on(old, rows, threshold), figures_on(new, rows, threshold), None
 
+    test = without_unique_id(test)
+    copy_bins(test.table, [old, new], reading=[*test.expressions, as_fitted(test, spec).y])
     before, after, against = measured(test, is_held_out and not relabels(spec))
     result = changes(old, new, table, spec.frequency, (before, after))
     if relabels(spec):  # the models are judged on the outcome that they were fitted to

@@ -1,5 +1,6 @@
 """What changed from one model to the next, on the same rows."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,7 +10,7 @@ from rnb_sql.engines.table import Table
 from rnb_sql.errors import RnbError
 from rnb_sql.evaluation.columns import score_value
 from rnb_sql.evaluation.groups import Grouping
-from rnb_sql.evaluation.incumbent import compare_models, scored_first
+from rnb_sql.evaluation.incumbent import Columns, compare_models, scored_first
 from rnb_sql.evaluation.measure import measure
 from rnb_sql.evaluation.paired import OTHER_SCORE
 from rnb_sql.evaluation.results import Against, Figures
@@ -26,9 +27,11 @@ from rnb_sql.scorecard.card import Feature, Scorecard
 from rnb_sql.scorecard.classes import ClassesCard
 from rnb_sql.scorecard.segments import SegmentedCard, all_features, in_segment
 from rnb_sql.scorecard.version import model_version
-from rnb_sql.scoring.columns import needed_columns
-from rnb_sql.scoring.scores import brief_scores_query
-from rnb_sql.sql.dialect import Sql
+from rnb_sql.scoring.columns import can_score, needed_columns, unbinned_columns
+from rnb_sql.scoring.copying import copy_bins
+from rnb_sql.scoring.derived import for_card
+from rnb_sql.scoring.scores import brief_scores_query, on_copy_for
+from rnb_sql.sql.dialect import Sql, fill
 from rnb_sql.sql.templates import subquery
 
 _FIGURES = ("brier", "log_loss", "auc", "accuracy", "mean_probability")
@@ -101,11 +104,6 @@ class WorseModelError(RnbError):
         return type(self), (self.changes,)
 
 
-def can_score(card: Scorecard, table: Table) -> bool:
-    """Whether the table has every column that the model reads."""
-    return all(map(table.find, needed_columns(card)))
-
-
 def figures_on(card: Scorecard, rows: Labelled, threshold: float | None) -> Figures | None:
     """None if the rows lack one of the model's columns."""
     if not can_score(card, rows.table):
@@ -120,15 +118,8 @@ def paired_figures(
     """Each model's figures, and their differences if the rows have both classes, from one scan."""
     threshold = after.spec.threshold or USUAL_THRESHOLD
     earlier = {"probability": OTHER_SCORE, "score": "other_points", "decision": "other_decision"}
-    table, columns = scored_first(
-        deciding_at(before, threshold),
-        rows.table,
-        carried(rows, Grouping()),
-        needed_columns(after),
-        *earlier.items(),
-    )
-    query = brief_scores_query(deciding_at(after, threshold), table, columns)
-    both = replace(rows.table, relation=subquery(query))
+    deciding = deciding_at(before, threshold), deciding_at(after, threshold)
+    both = _scored_in_turn(*deciding, rows.table, carried(rows, Grouping()), earlier)
     with Scored(both, Grouping(), threshold, Design.of(rows), after.scale).held() as held:
         as_before = held.with_columns(**{name: Sql(f"t.{own}") for name, own in earlier.items()})
         old = measure(replace(as_before, scale=before.scale), before.spec.favourable, "other")
@@ -147,6 +138,7 @@ def changes(
     threshold = after.spec.threshold or USUAL_THRESHOLD
     rows = newly_selected = no_longer_selected = None
     if can_score(before, table) and can_score(after, table):
+        copy_bins(table, [before, after], reading=[table.ref(frequency) if frequency else None])
         deciding = deciding_at(before, threshold), deciding_at(after, threshold)
         both = scored_by_both(*deciding, table, frequency, "decision")
         rows, newly_selected, no_longer_selected = crossings(both)
@@ -217,10 +209,28 @@ def scored_by_both(
 ) -> Table:
     """The later model's brief scores, with `copies`, and this column of the `earlier` model's."""
     copies = score_value(table, frequency) if frequency else Sql("1")
-    scored, columns = scored_first(
-        before, table, [(copies, "copies")], needed_columns(after), (column, "earlier")
-    )
-    return replace(table, relation=subquery(brief_scores_query(after, scored, columns)))
+    return _scored_in_turn(before, after, table, [(copies, "copies")], {column: "earlier"})
+
+
+def _scored_in_turn(
+    before: Scorecard, after: Scorecard, table: Table, columns: Columns, kept: Mapping[str, str]
+) -> Table:
+    """The later model's brief scores, with `columns` and the earlier one's `kept` columns."""
+    source = table
+    if all(for_card(table, card) is table for card in (before, after)):
+        source = on_copy_for([before, after], table, [value for value, _ in columns])
+    if (copy := source.copy) is None:
+        scored, passed = scored_first(before, table, columns, needed_columns(after), *kept.items())
+    else:  # the bins are passed on in place of the features
+        names = [column.name for column in copy.binned.values()]
+        bins = [(fill("t.{}", table.spelled(name)), name) for name in names]
+        scored, passed = scored_first(
+            before, source, [*columns, *bins], unbinned_columns(after), *kept.items()
+        )
+        passed = [(value, name) for value, name in passed if name not in names]
+        binned = {name: table.column_type(name) for name in needed_columns(after)}
+        scored = replace(scored, columns={**binned, **scored.columns})
+    return replace(table, relation=subquery(brief_scores_query(after, scored, passed)))
 
 
 def crossings(decisions: Table) -> tuple[int, int, int]:

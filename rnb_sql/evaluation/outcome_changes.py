@@ -8,7 +8,6 @@ from rnb_sql.engines.table import Table
 from rnb_sql.evaluation.changes import (
     Change,
     Changes,
-    can_score,
     crossings,
     feature_changes,
     scored_by_both,
@@ -19,6 +18,7 @@ from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.readings import base_prediction, baselines, has_multipliers
 from rnb_sql.scorecard.spec import OutcomeKind
 from rnb_sql.scorecard.version import model_version
+from rnb_sql.scoring.columns import can_score
 from rnb_sql.scoring.predictions import Predictions
 from rnb_sql.sql.dialect import Sql, fill
 from rnb_sql.sql.expressions import case

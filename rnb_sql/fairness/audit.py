@@ -17,7 +17,14 @@ from rnb_sql.evaluation.groups import Grouping
 from rnb_sql.evaluation.measure import measure_with_cells
 from rnb_sql.evaluation.outcome_definition import OutcomeDefinition, OutcomeOptions, with_basis
 from rnb_sql.evaluation.results import Basis, Evaluation
-from rnb_sql.evaluation.scored import Design, Scored, carried, projected, score_rows
+from rnb_sql.evaluation.scored import (
+    Design,
+    Scored,
+    carried,
+    projected,
+    score_rows,
+    without_unique_id,
+)
 from rnb_sql.fairness import BAND
 from rnb_sql.fairness.gaps import FEW, MEASURES, OUTCOMES, gap, measure_named, reference_code
 from rnb_sql.fairness.gate import judge, side_worse_off
@@ -29,6 +36,7 @@ from rnb_sql.messages import progress
 from rnb_sql.options import option
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.spec import make_spec
+from rnb_sql.scoring.copying import copy_bins, keeping_bins
 
 
 @dataclass(frozen=True)
@@ -86,11 +94,23 @@ def audit(
     rows, remarks = population(table, definition.spec, definition if has_outcome else None)
     grouping = Grouping.of(rows.table, options.group)
     check_match(card, rows.table, allow_mismatch)
-    if options.top is not None:
-        threshold, remark = model_top(card, rows, options.top)
-        remarks.append(remark)
-    threshold = threshold_of(card, threshold)
-    return audit_rows(card, rows, grouping, options, threshold, [*definition.remarks, *remarks])
+    with keeping_bins(rows.table) as table:
+        rows = without_unique_id(replace(rows, table=table))
+        copy_for_audits([card], rows, grouping, options)
+        if options.top is not None:
+            threshold, remark = model_top(card, rows, options.top)
+            remarks.append(remark)
+        threshold = threshold_of(card, threshold)
+        return audit_rows(card, rows, grouping, options, threshold, [*definition.remarks, *remarks])
+
+
+def copy_for_audits(
+    cards: Sequence[Scorecard], rows: Labelled, grouping: Grouping, options: AuditOptions
+) -> None:
+    """An audit reads each row's bins once for its score, and again for each feature's points."""
+    table = rows.table
+    reading = [*rows.expressions, grouping.code(table), clean_mark(table, options.clean)]
+    copy_bins(table, cards, reading=reading)
 
 
 def audit_rows(
@@ -154,6 +174,7 @@ def audit_score(
         remarks.append(f"{unscored:,} rows have no score, and are left out.")
     remarks += top_remarks
 
+    rows = without_unique_id(rows)
     table, grouping = rows.table, Grouping.of(rows.table, options.group)
     mark = clean_mark(table, options.clean)
     value = score_value(table, score)

@@ -79,7 +79,7 @@ class Frontier:
     @classmethod
     def of(cls, goals: Sequence[Goal], cards: Sequence[Scorecard], rows: Labelled) -> "Frontier":
         """Measure the cards on all the rows."""
-        return cls(goals, [[goal.figures_of(card, rows) for goal in goals] for card in cards])
+        return cls(goals, list(zip(*(goal.figures_of(cards, rows) for goal in goals))))
 
     def choice(self, pick: int | None) -> int:
         """The place of the model picked, or else of the least changed one that meets the goals, or

@@ -1,5 +1,6 @@
 """A limit on a gap, as it applies to one table, and how a model measures up to it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rnb_sql.data.outcome import Labelled
@@ -7,7 +8,7 @@ from rnb_sql.errors import RnbError
 from rnb_sql.evaluation.cells import Cells, count_cells
 from rnb_sql.evaluation.groups import Grouping
 from rnb_sql.evaluation.measure import accuracy
-from rnb_sql.evaluation.scored import score_rows
+from rnb_sql.evaluation.scored import score_rows, without_unique_id
 from rnb_sql.fairness import BAND
 from rnb_sql.fairness.audit import threshold_of
 from rnb_sql.fairness.gaps import FEW, gap, reference_code
@@ -17,6 +18,7 @@ from rnb_sql.messages import notes
 from rnb_sql.options import flag
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.history import GapLimit
+from rnb_sql.scoring.copying import copy_bins
 
 # Beyond an earlier limit, since rows that share a score cross the threshold together
 _LEEWAY = 0.01
@@ -60,8 +62,15 @@ class Goal:
         cells = self.groups[code]
         return (cells if outcome is None else cells.having(y=outcome)).effective_rows >= FEW
 
-    def figures_of(self, card: Scorecard, rows: Labelled) -> FrontierFigures:
-        """The card's widest gap and its accuracy on the rows, at its own threshold."""
+    def figures_of(self, cards: Sequence[Scorecard], rows: Labelled) -> list[FrontierFigures]:
+        """Each card's widest gap and its accuracy on the rows, at its own threshold."""
+        rows = without_unique_id(rows)
+        if len(cards) > 1:
+            reading = [*rows.expressions, self.grouping.code(rows.table)]
+            copy_bins(rows.table, cards, reading=reading)
+        return [self._figures(card, rows) for card in cards]
+
+    def _figures(self, card: Scorecard, rows: Labelled) -> FrontierFigures:
         scored = score_rows(card, rows, self.grouping, threshold_of(card, None))
         cells = count_cells(scored, bars=False)
         groups = cells.split("code")

@@ -13,7 +13,8 @@ from rnb_sql.engines.table import Table
 from rnb_sql.errors import RnbError
 from rnb_sql.evaluation.groups import Grouping
 from rnb_sql.evaluation.outcome_definition import ON_TRAINING_ROWS, as_fitted, relabels
-from rnb_sql.fairness.audit import AuditOptions, audit_rows, threshold_of
+from rnb_sql.evaluation.scored import without_unique_id
+from rnb_sql.fairness.audit import AuditOptions, audit_rows, copy_for_audits, threshold_of
 from rnb_sql.fairness.gaps import reference_code
 from rnb_sql.fairness.mitigation_fit import Mitigated, MitigationFit
 from rnb_sql.fairness.remedy import MAX_GAP, Remedy
@@ -119,6 +120,10 @@ def _mitigated(
     with_rules = None if remedy.needs_fit(card, refit.spec) else _with_new_rules(refit)
     mitigated = Mitigated(with_rules) if with_rules else refit.fitted()
     fairer = mitigated.card
+
+    measured = without_unique_id(measured)
+    # The relabelled outcome reads all that the original one does.
+    copy_for_audits([card, fairer], as_fitted(measured, refit.spec), grouping, audit_options)
 
     def audited(model: Scorecard, labels: Labelled) -> Audit:
         if model is card:

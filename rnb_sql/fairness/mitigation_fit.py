@@ -30,6 +30,7 @@ from rnb_sql.fitting.weights import Weights
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.history import Balancing, History, Remedies, Search
 from rnb_sql.scorecard.spec import Spec
+from rnb_sql.scoring.copying import copy_bins, keeping_bins
 from rnb_sql.sql.dialect import fill
 
 
@@ -74,8 +75,15 @@ class MitigationFit:
         remedies = self._with_rules(self.remedies)
         if not (goals or remedies.balancing or remedies.reweighing):
             problem = self._prepared(as_fitted(self.training, spec), spec)
+            problem = self._on_copy(problem, goals)
             return Mitigated(self._with_history(self._finished(solve(problem), problem), remedies))
 
+        with keeping_bins(self.training.table) as table:
+            keeping = replace(self, training=replace(self.training, table=table))
+            return keeping._remedied(spec, goals, remedies)
+
+    def _remedied(self, spec: Spec, goals: Sequence[Goal], remedies: Remedies) -> Mitigated:
+        """The new model, where there is any resampling or search to do."""
         restatement, weights, balancing = self._resampled_fit(spec, goals)
         search = None
         if goals:
@@ -104,13 +112,35 @@ class MitigationFit:
                     spec = with_fields(spec, threshold=move[1])
             if reweighing:
                 rows = reweighed(rows, Grouping.of(real.table, terms_of(reweighing, real.table)))
-            problem = self._prepared(rows, spec)
+            problem = self._on_copy(self._prepared(rows, spec), goals)
             estimates = estimate(problem)
         groups = [goal.grouping.code(real.table) for goal in goals]
-        population_counts = PopulationCounts.of(real, problem, shift, [self.training.y, *groups])
+        known_counts = (
+            None if balancing or reweighing else [each.counts for each in estimates.risks]
+        )
+        population_counts = PopulationCounts.of(
+            real, problem, shift, [self.training.y, *groups], known_counts
+        )
         card = assemble(problem, estimates, suspect_features(problem, estimates))
         restatement = Restatement(problem, estimates, card, population_counts)
         return restatement, _shifted(estimates.weights, shift), balancing
+
+    def _on_copy(self, problem: Problem, goals: Sequence[Goal]) -> Problem:
+        """The fit counts the training rows, and then the old model and the new ones score them."""
+        table = self.training.table
+        tested = [each.column for rule in self.spec.rules for each in rule.when]
+        copy_bins(
+            table,
+            [self.card],
+            binnings=problem.binnings,
+            reading=[
+                *self.training.expressions,
+                *problem.rows.expressions,
+                *(goal.grouping.code(table) for goal in goals),
+                *map(table.ref, filter(table.find, tested)),
+            ],
+        )
+        return problem.on_copy()
 
     def _searched(
         self, restatement: Restatement, ordinary: Weights, goals: Sequence[Goal]
@@ -149,11 +179,11 @@ class MitigationFit:
     ) -> tuple[FrontierPoint, ...]:
         """Each model against the new goal, on the training rows and on any that are held out."""
         goal = frontier.goals[-1]
-        points = []
-        for place, (card, by_goal) in enumerate(zip(cards, frontier.figures)):
-            held_out = goal.figures_of(card, self.test) if self.test else None
-            points.append(FrontierPoint(place + 1, place == chosen, by_goal[-1], held_out))
-        return tuple(points)
+        held_out = goal.figures_of(cards, self.test) if self.test else [None] * len(cards)
+        return tuple(
+            FrontierPoint(place + 1, place == chosen, by_goal[-1], held_out[place])
+            for place, by_goal in enumerate(frontier.figures)
+        )
 
     def _prepared(self, rows: Labelled, spec: Spec) -> Problem:
         return prepare_again(

@@ -6,17 +6,19 @@ corrected by the real decisions.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from rnb_sql.fairness.gaps import OUTCOMES
 from rnb_sql.fairness.results import Measure
+from rnb_sql.fairness.row_sums import RowSums
 from rnb_sql.fitting.binning.tally import Floats, Ints, summed
 from rnb_sql.fitting.design import Design, Rows
 from rnb_sql.fitting.family import BINOMIAL
-from rnb_sql.fitting.likelihood import indicator_matrix
 from rnb_sql.fitting.loading import optimize, sparse
 from rnb_sql.fitting.newton import Solution
 
@@ -158,14 +160,13 @@ class Search:
         self._constraints = constraints
         self._cutoff = cutoff
         self._total = rows.weights.sum()
-        sizes = [len(block.basis) for block in design.blocks]
-        self._indicators = indicator_matrix(rows, sizes)  # the intercept, then every term's bins
-        self._starts = np.cumsum([1, *sizes])  # of each term's columns in that matrix
+        self._sums = RowSums(rows, [len(block.basis) for block in design.blocks])
         self._shares = rows.weights / self._total
         self._scaling = _scaling(start.covariance * self._total, design.non_negative)
         # Measuring the loss from the ordinary fit's own probabilities keeps that fit the optimum on
         # a sample too.
         self._fitted = BINOMIAL.mean(self._log_odds(start.parameters))
+        self._negatives = self._shares * (1 - self._fitted)
         self._first_boundary = cutoff.boundary(self._log_odds(start.parameters), self._shares)
 
     def first_gap(self) -> float:
@@ -179,9 +180,9 @@ class Search:
         limit. That is why every trial competes for every limit.
         """
         ordinary = self._trial(self._start.parameters)
-        trials = [ordinary]
-        for width in _WIDTHS:
-            trials += self._trials(limits, width)
+        with ThreadPoolExecutor(len(_WIDTHS)) as workers:
+            by_width = workers.map(lambda width: list(self._trials(limits, width)), _WIDTHS)
+            trials = [ordinary, *chain.from_iterable(by_width)]
         best = [
             min(trials, key=lambda trial: (trial.overshoot, max(trial.gap, limit), trial.mistakes))
             for limit in limits
@@ -245,7 +246,7 @@ class Search:
         # The loss is the distance from the ordinary fit, under that fit's own ridge.
         change = parameters - self._start.parameters
         ridge = design.ridge * change / self._total
-        loss = shares @ BINOMIAL.loss(self._fitted, log_odds) + ridge @ change / 2
+        loss = self._log_loss(log_odds, fitted) + ridge @ change / 2
 
         # The penalty is on each gap's excess over its limit. It is also on any change in the mean
         # probability, or selecting fewer of everyone would narrow any gap.
@@ -254,23 +255,26 @@ class Search:
         cost = loss + _STIFFNESS * (excess @ excess + bias**2) / 2
 
         # The slopes by each row's log odds, which move its soft decision and also the spread.
-        by_decision = self._constraints.slopes(excess)
-        gap_slopes = by_decision * BINOMIAL.variance(soft_decisions) / (width * spread)
-        centred = log_odds - shares @ log_odds
-        gap_slopes -= gap_slopes @ (log_odds - boundary) * shares * centred / spread**2
-        penalty_slopes = gap_slopes + bias * BINOMIAL.information(fitted, shares)
-        by_row = _STIFFNESS * penalty_slopes - BINOMIAL.gradient(self._fitted, fitted, shares)
+        by_decision = self._constraints.slopes(excess * _STIFFNESS / (width * spread))
+        gap_slopes = by_decision * soft_decisions * (1 - soft_decisions)
+        by_spread = (gap_slopes @ log_odds - gap_slopes.sum() * boundary) / spread**2
+        spread_slopes = by_spread * (log_odds - shares @ log_odds)
+        bias_slopes = _STIFFNESS * bias * fitted * (1 - fitted)
+        by_row = gap_slopes + shares * (fitted - self._fitted + bias_slopes - spread_slopes)
 
         # The chain rule leads from rows to bins, to parameters, and to the move.
-        by_bin = np.split(self._indicators.T @ by_row, self._starts[:-1])[1:]
-        return float(cost), (design.gradient(by_bin) + ridge) @ self._scaling
+        return float(cost), (design.gradient(self._sums.by_bin(by_row)) + ridge) @ self._scaling
+
+    def _log_loss(self, log_odds: Floats, fitted: Floats) -> float:
+        """The mean, with the ordinary fit's probabilities for outcomes."""
+        # This is minus the log of the probability, plus the log odds for each share of a negative.
+        return float(self._negatives @ log_odds - self._shares @ np.log(fitted))
 
     def _parameters(self, move: Floats) -> Floats:
         return self._start.parameters + self._scaling @ move
 
     def _log_odds(self, parameters: Floats) -> Floats:
-        effects = np.concatenate([parameters[:1], *self._design.effects(parameters)])
-        return np.asarray(self._indicators @ effects)
+        return self._sums.by_row(parameters[0], self._design.effects(parameters))
 
     def _softened(self, log_odds: Floats, width: float, boundary: float) -> tuple[Floats, float]:
         """Each row's soft decision, from 0 to 1, and the standard deviation of the log odds.

@@ -170,7 +170,7 @@ def keeps_its_gaps(card: Scorecard, rows: Labelled) -> bool:
     goals = [
         Goal.of(limit, rows) for limit in (card.training.history.remedies or Remedies()).limits
     ]
-    measured = [goal.figures_of(card, rows) for goal in goals]
+    measured = [goal.figures_of([card], rows)[0] for goal in goals]
     if not all(map(Goal.is_kept, goals, measured)):
         return False
     for goal, figures in zip(goals, measured):

@@ -32,13 +32,21 @@ class PopulationCounts:
 
     @classmethod
     def of(
-        cls, rows: Labelled, problem: Problem, shift: float, extra: Sequence[Sql]
+        cls,
+        rows: Labelled,
+        problem: Problem,
+        shift: float,
+        extra: Sequence[Sql],
+        counts: list[Floats] | None = None,
     ) -> "PopulationCounts":
         """The rows' log odds exceed the problem's by `shift`.
 
-        `extra` are integer expressions to sample too.
+        `extra` are integer expressions to sample too. `counts` are given if the fit has them.
         """
-        table, sizes, terms, id = rows.table, totals(rows), problem.terms, problem.rows.id
+        sizes, terms, id = totals(rows), problem.terms, problem.rows.id
+        reading = [*replace(rows, id=id).expressions, *extra]
+        table = rows.table.on_copy(problem.binnings, reading)
+        rows = replace(rows, table=table)
         extras = [(expression, f"extra_{place}") for place, expression in enumerate(extra)]
         weights = [
             (expression, name)
@@ -76,8 +84,9 @@ class PopulationCounts:
             column.tally.values[column.codes].astype(np.int32)
             for column in map(sample.columns.__getitem__, names)
         ]
-        with passes_over(rows, sizes, sample, terms) as passes:
-            counts = passes.counts()
+        if counts is None:
+            with passes_over(rows, sizes, sample, terms) as passes:
+                counts = passes.counts()
         sampled_terms = [_on_sample(term, bins, sample, shift) for term, bins in zip(terms, drawn)]
         return cls(sizes, counts, sample, sampled_terms, drawn[len(terms) :])
 

@@ -1,7 +1,7 @@
 """What passes between the steps of a fit."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rnb_sql.data.outcome import Labelled, Totals
 from rnb_sql.fitting.binning.tally import Floats
@@ -13,6 +13,7 @@ from rnb_sql.fitting.terms import Term
 from rnb_sql.fitting.weights import (
     Weights,
 )
+from rnb_sql.scorecard.binning import Binning
 from rnb_sql.scorecard.raw_profile import RawProfile
 from rnb_sql.scorecard.spec import Spec
 
@@ -30,6 +31,24 @@ class Problem:
     decisions: Decisions
     raw_profiles: tuple[RawProfile, ...]
     candidates: Candidates | None = None  # what the terms were chosen from, if they were
+
+    @property
+    def binnings(self) -> list[Binning]:
+        """Those that the table's rows are put in."""
+        features = (term for term in self.terms if not term.is_baseline)
+        return [binning for term in features for binning in term.binnings]
+
+    def without_values(self) -> "Problem":
+        """Without the sampled values, which take most of its memory. `estimate` reads only words."""
+        if self.spec.word_columns or self.sample.risk_sets:
+            return self
+        terms = [replace(term, codes=None) for term in self.terms]
+        return replace(self, sample=replace(self.sample, columns={}), terms=terms, candidates=None)
+
+    def on_copy(self) -> "Problem":
+        """The problem for `estimate`, which reads a copy of the rows' bins if there is one."""
+        table = self.rows.table.on_copy(self.binnings, self.rows.expressions)
+        return replace(self, rows=replace(self.rows, table=table))
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
+from rnb_sql.data.drawing import Split
 from rnb_sql.data.mismatch import check_match
 from rnb_sql.data.outcome import Labelled, label
 from rnb_sql.data.rejects import Rejects
@@ -17,15 +18,26 @@ from rnb_sql.evaluation.outcomes.measure import measure_outcome
 from rnb_sql.evaluation.outcomes.predicted import predict
 from rnb_sql.evaluation.outcomes.results import AnyEvaluation, OutcomeEvaluation
 from rnb_sql.evaluation.results import Evaluation
-from rnb_sql.evaluation.scored import USUAL_THRESHOLD, pooled, score_rows, stacked
+from rnb_sql.evaluation.scored import (
+    USUAL_THRESHOLD,
+    pooled,
+    score_rows,
+    stacked,
+    without_unique_id,
+)
 from rnb_sql.fitting.candidates import in_table_terms
-from rnb_sql.fitting.fit import prepare, solve
+from rnb_sql.fitting.card_making import assemble
+from rnb_sql.fitting.fit import estimate, prepare, solve
 from rnb_sql.fitting.problem import Problem
 from rnb_sql.fitting.reject_inference import with_inferred_outcomes
 from rnb_sql.messages import notes
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.spec import Spec
+from rnb_sql.scoring.copying import copy_bins, keeping_bins
+from rnb_sql.sql.dialect import fill
+from rnb_sql.sql.expressions import chunks
 
+_FOLDS_AT_ONCE = 5  # each holds its sample in memory
 _ONLY_ACCEPTED = (
     "Only accepted rows are measured, since the rejects have no outcome. The figures cannot show "
     "whether the inferred outcomes are right."
@@ -45,10 +57,11 @@ def fit_and_validate(
     accepted rows.
     """
     spec = in_table_terms(spec, table)
-    rows, skipped = label(table, spec, relabel=False)
-    card, evaluation = _validated(
-        rows, spec, skipped, plan, Grouping.of(rows.table, by), rows.id, rejects
-    )
+    with keeping_bins(table) as table:
+        rows, skipped = label(table, spec, relabel=False)
+        card, evaluation = _validated(
+            rows, spec, skipped, plan, Grouping.of(rows.table, by), rows.id, rejects
+        )
     if rejects:
         evaluation = replace(evaluation, remarks=(*evaluation.remarks, _ONLY_ACCEPTED))
     return card.with_steps(f"{plan}: {_in_brief(evaluation)}.", holdout=plan.holdout), evaluation
@@ -83,27 +96,65 @@ def _validated(
             as_fitted(replace(training, id=training.id and rows.id), spec), spec, skipped
         )
 
-    def solved(problem: Problem, is_split: bool) -> Scorecard:
-        card = solve(problem)
+    def completed(card: Scorecard, problem: Problem, is_split: bool) -> Scorecard:
         if rejects is None:
             return card
-        return with_inferred_outcomes(
-            card, problem.rows, rejects.in_training(plan) if is_split else rejects
-        )
+        declined = rejects.in_training(plan) if is_split else rejects
+        return with_inferred_outcomes(card, problem.rows, declined)
+
+    def fold_cards(folds: Sequence[Split], others: Sequence[Problem]) -> list[Scorecard]:
+        problems = [prepared(fold.training).without_values() for fold in folds]
+        _copy_bins(folds, [*problems, *others], grouping, spec)
+        # Only its scores are used, so such a card needs neither intervals nor a search for leaks.
+        return [
+            completed(assemble(each, estimate(each.on_copy())), each, is_split=True)
+            for each in problems
+        ]
 
     with plan.splits(replace(rows, id=id), id) as splits:
         problem = prepared(rows if plan.folds else splits[0].training, skipped)
         if id is None and problem.rows.id:
             return _validated(rows, spec, skipped, plan, grouping, problem.rows.id, rejects)
-        card = solved(problem, is_split=not plan.folds)
+        cards = []
+        with without_notes():
+            for folds in chunks(splits if plan.folds else [], _FOLDS_AT_ONCE):
+                cards += fold_cards(folds, others=[problem])
+        card = completed(solve(problem.on_copy()), problem, is_split=not plan.folds)
         if plan.test_where:  # unlike a random draw, these rows may be of another kind
             check_match(card, splits[0].test.table, allow_mismatch=True)
-        with without_notes():
-            cards = [card]
-            if plan.folds:
-                cards = [solved(prepared(split.training), is_split=True) for split in splits]
-        tests = [(split_card, split.test) for split_card, split in zip(cards, splits)]
+        has_ids = without_unique_id(replace(rows, id=id)).id is not None
+        tests = [
+            (split_card, split.test if has_ids else replace(split.test, id=None))
+            for split_card, split in zip(cards or [card], splits)
+        ]
         return card, _measured(tests, grouping, plan, spec)
+
+
+def _copy_bins(
+    folds: Sequence[Split], problems: Sequence[Problem], grouping: Grouping, spec: Spec
+) -> None:
+    """One scan finds each row's place among the cuts of all the problems.
+
+    Each fit then reads from the copy only its own bins, and only of its own rows.
+    """
+    if folds[0].whole is None or any(each.spec.derived != spec.derived for each in problems):
+        return
+    table, parts = folds[0].whole[0], {}
+    for fold in folds:
+        assert fold.whole
+        is_test = fold.whole[1]
+        parts[fold.test.table.relation] = is_test
+        parts[fold.training.table.relation] = fill("NOT ({})", is_test)
+    copy_bins(
+        table,
+        binnings=[binning for problem in problems for binning in problem.binnings],
+        reading=[
+            *(expression for problem in problems for expression in problem.rows.expressions),
+            grouping.code(table),
+            *(table.ref(each.column) for rule in spec.rules for each in rule.when),
+        ],
+        parts=parts,
+    )
 
 
 def _measured(

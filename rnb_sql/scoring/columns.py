@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from rnb_sql.scorecard.binning import Binning
 from rnb_sql.scorecard.card import Scorecard
-from rnb_sql.scorecard.segments import SegmentedCard, feature_names
+from rnb_sql.scorecard.segments import SegmentedCard, cards_of, feature_names
 from rnb_sql.scorecard.values import ColumnType
 from rnb_sql.scoring.predictions import FIRST_PREDICTIONS, PREDICTED, Predictions
 from rnb_sql.scoring.reasons import REASON_COLUMNS
@@ -92,3 +93,21 @@ def interval_columns(card: Scorecard) -> list[str]:
 def needed_columns(card: Scorecard) -> list[str]:
     exposure = [card.spec.exposure] if card.spec.exposure else []
     return list(dict.fromkeys([*card.columns_read(), *exposure]))
+
+
+def can_score(card: Scorecard, source: Source) -> bool:
+    """Whether the source has every column that the model reads."""
+    return all(map(source.find, needed_columns(card)))
+
+
+def feature_binnings(card: Scorecard) -> list[Binning]:
+    """Those of every feature of every card."""
+    features = (feature for each in cards_of(card) for feature in each.features)
+    return [binning for feature in features for binning in feature.binnings]
+
+
+def unbinned_columns(card: Scorecard) -> list[str]:
+    """The columns that scoring reads in some other way than by a feature's bins."""
+    tested = (condition.column for rule in card.overrides for condition in rule.when)
+    segment = card.segmentation.binning.column if isinstance(card, SegmentedCard) else None
+    return list(dict.fromkeys(filter(None, [*tested, segment, card.spec.exposure])))

@@ -40,6 +40,9 @@ class Inputs:
         """What `by_bin` has for the row's bin of one column or of a crossed pair."""
         if len(binnings) > 1:
             return pick(self.source.dialect, self.bin_index(binnings), by_bin)
+        if copied := self._copied(binnings[0]):
+            column, bins = copied
+            return pick(self.source.dialect, column, [by_bin[each] for each in bins])
         rule = self._rule(binnings[0])
         return typed(rule.lookup(self._value(rule), by_bin))
 
@@ -47,10 +50,26 @@ class Inputs:
         """The row's bin in the crossing of any number of columns, the last running fastest."""
         terms: list[Sql] = []
         stride = 1
-        for rule in map(self._rule, reversed(binnings)):
-            terms.insert(0, rule.bin_index(self._value(rule), stride))
-            stride *= rule.binning.bin_count
+        for binning in reversed(binnings):
+            terms.insert(0, self._strided(binning, stride))
+            stride *= binning.bin_count
         return terms[0] if len(terms) == 1 else fill("({})", " + ".join(terms))
+
+    def _strided(self, binning: Binning, stride: int) -> Sql:
+        """The row's bin, times the stride."""
+        if copied := self._copied(binning):
+            bin_index = pick(self.source.dialect, *copied)
+            return bin_index if stride == 1 else fill("{} * {}", bin_index, stride)
+        rule = self._rule(binning)
+        return rule.bin_index(self._value(rule), stride)
+
+    def _copied(self, binning: Binning) -> tuple[Sql, list[int]] | None:
+        """If the source is a copy of bins: its column for this binning, and each value's bin."""
+        column = self.source.copy.column_for(binning) if self.source.copy else None
+        if column is None:
+            return None
+        value = self.read(fill("t.{}", self.source.spelled(column.name)), binning.column)
+        return value, column.bins_in(binning)
 
     def _rule(self, binning: Binning) -> LevelRule:
         return self._rules.setdefault(

@@ -15,11 +15,13 @@ from rnb_sql.scoring.class_steps import class_scores
 from rnb_sql.scoring.columns import (
     TEXT_COLUMNS,
     ScoreColumns,
+    feature_binnings,
     interval_columns,
     needed_columns,
     reserved_columns,
+    unbinned_columns,
 )
-from rnb_sql.scoring.derived import for_card
+from rnb_sql.scoring.derived import S, for_card
 from rnb_sql.scoring.inputs import Inputs
 from rnb_sql.scoring.predictions import Predictions
 from rnb_sql.scoring.routing import Router
@@ -166,6 +168,7 @@ def brief_scores_query(
     `points_1` and so on: one for each of the `score_parts`. With classes, `predicted_index` is the
     place of the predicted class, from 0.
     """
+    source = on_copy_for([card], for_card(source, card), [value for value, _ in extra])
     scores = _score_rows(card, source, extra, explained=False, with_points=points)
     columns = scores.columns | scores.points if points else scores.columns
     if isinstance(card, ClassesCard):
@@ -173,6 +176,18 @@ def brief_scores_query(
     if points and isinstance(card, SegmentedCard):
         columns[f"points_{len(scores.points)}"] = score_steps.initial_score(scores.router)
     return scores.select([*scores.kept, *_named(columns)])
+
+
+def on_copy_for(cards: Sequence[Scorecard], source: S, reading: Sequence[Sql]) -> S:
+    """A copy of bins that the cards can score, with these expressions, or else the source."""
+    if source.bin_copies is None:
+        return source
+    binnings, expressions = [], list(reading)
+    for card in cards:
+        source.require(needed_columns(card))
+        binnings += feature_binnings(card)
+        expressions += map(source.ref, unbinned_columns(card))
+    return source.on_copy(binnings, expressions)
 
 
 def score_parts(card: Scorecard) -> dict[str, list[str]]:

@@ -6,8 +6,10 @@ from typing import Self
 
 from rnb_sql.errors import RnbError, did_you_mean, listing, nearest
 from rnb_sql.options import option
+from rnb_sql.scorecard.binning import Binning
 from rnb_sql.scorecard.derived import Derived, raw_columns, sources_of
 from rnb_sql.scorecard.values import ColumnType
+from rnb_sql.sql.bin_copy import BinCopies, BinCopy
 from rnb_sql.sql.dialect import Dialect, Sql, ZonedColumn, fill
 from rnb_sql.sql.templates import render, subquery
 
@@ -31,6 +33,9 @@ class Source:
     # For a derived column, the one that is 1 where text stands in place of one of its raw numbers
     stray_flags: Mapping[str, str] = field(default_factory=dict)
     added: Collection[str] = ()  # the names in the relation of all the columns that it added
+    # Of this source and of related ones, where a command keeps any
+    bin_copies: BinCopies | None = field(default=None, compare=False)
+    copy: BinCopy | None = None  # the one that `relation` is, after `on_copy`
 
     @property
     def names(self) -> list[str]:
@@ -136,6 +141,25 @@ class Source:
 
     def column_type(self, name: str, assumed: ColumnType = "text") -> ColumnType:
         return self.columns[self.actual(name)] if self.columns else assumed
+
+    def columns_in(self, expressions: Iterable[Sql]) -> set[str]:
+        """The names in the relation of the columns that our own expressions over `t` read."""
+        text = " ".join(expressions)
+        return {name for name in self.columns if f"t.{self.spelled(name)}" in text}
+
+    def on_copy(self, binnings: Collection[Binning], expressions: Collection[Sql]) -> Self:
+        """The source for a query that reads only these bins and these expressions over `t`.
+
+        That is a copy if one has them all, and otherwise this source itself.
+        """
+        for copy in self.bin_copies.made if self.bin_copies else ():
+            if (
+                copy.original == self.relation
+                and all(map(copy.column_for, binnings))
+                and self.columns_in(expressions).issubset(copy.unbinned)
+            ):
+                return replace(self, relation=copy.relation, copy=copy)
+        return self
 
     def where(self, condition: Sql) -> Self:
         query = render(self.dialect, "data/filter", source=self, condition=condition)

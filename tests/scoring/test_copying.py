@@ -1,0 +1,71 @@
+"""Scores from a copy of the rows' bins must be those from the rows themselves, to the last bit."""
+
+import numpy as np
+import pytest
+
+import rnb_sql
+from rnb_sql.data.opening import open_table
+from rnb_sql.evaluation.changes import crossings, scored_by_both
+from rnb_sql.scoring.copying import copy_bins, keeping_bins
+from rnb_sql.scoring.scores import brief_scores_query
+from rnb_sql.sql.dialect import Sql
+from tests.tables import loans
+
+_RULE = {"name": "late", "when": [{"column": "late", "at_least": 3}], "action": "override", "to": 1}
+
+
+@pytest.fixture(scope="module")
+def models():
+    """Their cuts and their groups differ."""
+    grouped = {"purpose": {"groups": [["study", "debt"], ["home", "car"]]}}
+    roles = {"target": "bad", "id": "id", "threshold": 0.3}
+    return [
+        rnb_sql.fit(loans(1500, seed=1), **roles),
+        rnb_sql.fit(loans(1500, seed=2), **roles, spec={"columns": grouped, "rules": [_RULE]}),
+        rnb_sql.fit(loans(1500, seed=3), **roles, pairs=[("usage", "owner")]),
+    ]
+
+
+@pytest.fixture(scope="module")
+def rows(models):
+    """With values on every cut, and some that are missing or unseen."""
+    rows = loans(600, seed=4)
+    cuts = [cut for model in models for cut in model.card.binnings()["income"].cuts]
+    rows.loc[: len(cuts) + 1, "income"] = [*cuts, np.nan, np.inf]
+    rows.loc[:2, "purpose"] = ["boat", None, " car"]
+    return rows
+
+
+def _scores(card, table):
+    query = brief_scores_query(card, table, [(table.ref("id"), "id")])
+    return query, table.engine.arrow(query).to_pandas().sort_values("id")
+
+
+def test_models_with_other_cuts_and_groups_score_alike_from_one_copy(models, rows):
+    with open_table(rows) as opened, keeping_bins(opened) as table:
+        copy_bins(table, [model.card for model in models], reading=[table.ref("id")])
+        for model in models:
+            query, copied = _scores(model.card, table)
+            assert table.relation not in query
+            expected = model.score(rows, allow_mismatch=True)
+            for name in ("score", "probability", "decision"):
+                assert copied[name].tolist() == expected[name].tolist()
+
+        before, after = (model.score(rows, allow_mismatch=True)["decision"] for model in models[:2])
+        both = scored_by_both(models[0].card, models[1].card, table, None, "decision")
+        assert table.relation not in both.relation
+        assert crossings(both) == (len(rows), (after > before).sum(), (after < before).sum())
+
+
+def test_a_copy_is_read_only_for_its_own_rows_bins_and_columns(models, rows):
+    first, other = models[0].card, models[2].card
+    with open_table(rows) as opened, keeping_bins(opened) as table:
+        is_even = Sql(f"{table.ref('id')} % 2 = 0")
+        even, owners = table.where(is_even), table.where(table.ref("owner"))
+        copy_bins(table, [first], reading=[table.ref("id")], parts={even.relation: is_even})
+        query, scores = _scores(first, even)
+        assert table.relation not in query
+        assert scores["id"].tolist() == list(range(0, len(rows), 2))
+        assert len(_scores(first, owners)[1]) == rows["owner"].sum()
+        assert table.relation in _scores(other, table)[0]
+        assert table.relation in brief_scores_query(first, table, [(table.ref("bad"), "y")])
