@@ -39,7 +39,7 @@ class Problem:
         return [binning for term in features for binning in term.binnings]
 
     def without_values(self) -> "Problem":
-        """Without the sampled values, which take most of its memory. `estimate` reads only words."""
+        """Without the sampled values, which take most of its memory and few estimates read."""
         if self.spec.word_columns or self.sample.risk_sets:
             return self
         terms = [replace(term, codes=None) for term in self.terms]
