@@ -1,5 +1,6 @@
 """What type a column of text gets, and that no other row has a say in a score."""
 
+import csv
 from datetime import date
 
 import pandas as pd
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 
 import rnb_sql
 from rnb_sql import RnbError
+from rnb_sql.data.files.notation import BLANKS
 from tests.data.saving import as_csv, read
 
 LATE = 5_000  # rows, well past those that suggest a type
@@ -86,6 +88,34 @@ def test_numbers_come_back_to_the_bit(tmp_path_factory, numbers, mark):
     path = tmp_path_factory.mktemp("numbers") / "data.csv"
     path.write_text("row;x\n" + "".join(f"1;{number!r}\n".replace(".", mark) for number in numbers))
     assert read(path, decimal=mark)["x"] == ("number", numbers)
+
+
+@pytest.mark.parametrize("is_varied", [False, True])
+def test_a_late_cell_of_text_is_tidied(is_varied, save):
+    untidy = [pad.format(blank) for blank in BLANKS for pad in ("{}é b", "é b{}")]
+    untidy += ["e\u0301 b", "é\u00a0b", "é \0b"]
+    usual = [f"key {row * is_varied}" for row in range(1_100)]
+    frame = pd.DataFrame({f"x{place}": [*usual, cell] for place, cell in enumerate(untidy)})
+    columns = read(save(as_csv(frame, quoting=csv.QUOTE_ALL)))
+    assert [cells[-1] for _, cells in columns.values()] == ["é b"] * len(untidy)
+
+
+@pytest.mark.parametrize(
+    ("odd", "value"),
+    [("-1,5e3", -1500), ("1.234", 1234), ("1.234,5", 1234.5), ("1_0", "1_0"), ("1,2,3", "1,2,3")],
+)
+def test_a_late_cell_among_decimal_commas(odd, value, save):
+    assert column(save, [*["0,5"] * LATE, odd], sep=";")[1][-1] == value
+
+
+def test_a_usual_word_for_missing_hides_no_other_word(save):
+    assert column(save, [*["1", "NA"] * LATE, "null"])[1][-3:] == [1, None, None]
+    assert column(save, [*["1", "NA"] * LATE, "EU"])[1][-3:] == ["1", "NA", "EU"]
+
+
+@pytest.mark.parametrize("day", ["2024-01-31", "31/01/2024"])
+def test_a_late_date_may_have_blanks_around_it(day, save):
+    assert column(save, [*[day] * LATE, f"\u00a0{day}\t"])[1][-1] == date(2024, 1, 31)
 
 
 def test_dates_in_a_local_order(save):

@@ -18,21 +18,22 @@ from rnb_sql.sql.dialects import DUCKDB
 CELL = Sql("\0")  # stands for the column in a reading's SQL
 _CAST = Sql("\1")  # and for the result of its cast
 _GAP = f"[{BLANKS}]*"
+# Slow, since DuckDB makes a set of the blanks for each cell. So common readings try without it.
 _TRIMMED = fill("trim({}, {})", CELL, DUCKDB.literal(BLANKS))
 _DAY = r"[0-9]{4}[-/][0-9]{1,2}[-/][0-9]{1,2}"
 _TIME = r"(?:[ T][0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:[.][0-9]+)?)?(?:Z|[-+][0-9:]{2,5})?)?"
-_ISO_DATE = fill("TRY_CAST({} AS DATE)", _TRIMMED)
+_ISO_DATE = fill("TRY_CAST({} AS DATE)", CELL)
 # In UTC. A cast to TIMESTAMP drops an offset, and one to TIMESTAMPTZ would give the machine's zone
 # to a time that has none.
 _ISO_TIMESTAMP = fill(
     "CASE WHEN regexp_matches({0}, ':.*[-+]') "
-    "THEN make_timestamp(epoch_us(TRY_CAST({1} AS TIMESTAMPTZ))) "
-    "ELSE TRY_CAST({1} AS TIMESTAMP) END",
+    "THEN make_timestamp(epoch_us(TRY_CAST({0} AS TIMESTAMPTZ))) "
+    "ELSE TRY_CAST({0} AS TIMESTAMP) END",
     CELL,
-    _TRIMMED,
 )
 _INTEGER = "(?:0|-?[1-9][0-9]*)"
 _PLAIN_NUMBER = f" *{FLOAT_PATTERN} *"
+_SWAPPED_MARKS = str.maketrans(",.", ".,")
 _INFINITY = f"{_GAP}(?i:[-+]?inf(?:inity)?){_GAP}"
 _LONG_DIGITS = f"{_GAP}[-+]?0*[1-9][0-9]{{15,}}{_GAP}"  # more than a double holds exactly
 _PHONE = f"{_GAP}[+][0-9]{{8,}}{_GAP}"
@@ -68,10 +69,14 @@ class Reading:
         """The value as one expression over `text`."""
         return Sql(self.sql.replace(_CAST, self.cast or "").replace(CELL, text))
 
-    def doubt(self, place: int) -> Sql | None:
-        """A condition that holds for a cell which this reading may have got wrong."""
+    def doubt(self, place: int, missing: Sequence[str]) -> Sql | None:
+        """A condition that holds for a cell which this reading may have got wrong.
+
+        `missing` has some ways in which the column writes a missing value.
+        """
         if self.noteworthy is None:
-            return fill("v{0} IS NULL AND c{0} <> ''", place)
+            unequal = [f"c{place} <> {DUCKDB.literal(cell)}" for cell in ("", *missing)]
+            return fill("v{} IS NULL AND {}", place, " AND ".join(unequal))
         if self.noteworthy:
             return fill("regexp_matches(c{}, {})", place, DUCKDB.literal(self.noteworthy))
         return None
@@ -90,6 +95,11 @@ _IS_BARE_NUMBER = "abs({0}) < 1e15 AND NOT contains({1}, '_') AND NOT contains({
 _BARE_NUMBER = Reading(
     fill("CASE WHEN " + _IS_BARE_NUMBER + " THEN {0} END", _CAST, CELL),
     cast=fill("TRY_CAST({} AS DOUBLE)", CELL),
+)
+# With a decimal comma, beside which a point separates thousands
+_BARE_COMMA_NUMBER = Reading(
+    fill("CASE WHEN " + _IS_BARE_NUMBER + " AND NOT contains({1}, '.') THEN {0} END", _CAST, CELL),
+    cast=fill("TRY_CAST(replace({}, ',', '.') AS DOUBLE)", CELL),
 )
 # DuckDB would also cast t, no and 1.
 _BARE_BOOLEAN = Reading(fill("CASE WHEN strlen({0}) > 3 THEN TRY_CAST({0} AS BOOLEAN) END", CELL))
@@ -126,15 +136,12 @@ def readings(
         yield TEXT
 
 
-def tidied(text: Sql) -> Sql:
-    """Without what nobody can see: outer blanks, NULs, no-break spaces and decomposed accents."""
-    spaced = fill("replace(replace({}, chr(0), ''), chr(160), ' ')", text)
-    return fill("nfc_normalize(trim({}, {}))", spaced, DUCKDB.literal(BLANKS))
-
-
 def dates_as(date_format: str, latest_year: int | None = None) -> Reading:
     """Dates in a `strptime` format, or timestamps if it has a time of day."""
-    parsed = fill("try_strptime({}, {})", _TRIMMED, DUCKDB.literal(date_format))
+    parsed = fill(
+        "COALESCE(try_strptime({0}, {2}), CASE WHEN {0} <> '' THEN try_strptime({1}, {2}) END)",
+        *(CELL, _TRIMMED, DUCKDB.literal(date_format)),
+    )
     if not re.search("%[HIXc]", date_format):
         parsed = fill("CAST({} AS DATE)", parsed)
     # Under %Y, DuckDB would take 31/01/24 for a day in the year 24.
@@ -170,6 +177,10 @@ def _numbers(cells: Collection[str], notation: Notation, is_number: bool) -> Ite
         return
     if notation.decimal == "." and _all_match(cells, _PLAIN_NUMBER, but=_LONG_DIGITS):
         yield _BARE_NUMBER
+    if notation.decimal == ",":
+        with_points = [cell.translate(_SWAPPED_MARKS) for cell in cells]
+        if _all_match(with_points, _PLAIN_NUMBER, but=_LONG_DIGITS):
+            yield _BARE_COMMA_NUMBER
     number = notation.pattern(whole=False)
     if _all_match(cells, f"{number}|{_INFINITY}", but=_LONG_DIGITS):
         finite = _where(number, fill("TRY_CAST({} AS DOUBLE)", plain), but=_LONG_DIGITS)
@@ -188,7 +199,9 @@ def _iso_dates(cells: Collection[str]) -> Iterator[Reading]:
     for bare_pattern, value in ((_DAY, _ISO_DATE), (_DAY + _TIME, _ISO_TIMESTAMP)):
         pattern = _GAP + bare_pattern + _GAP
         if _all_match(cells, pattern):
-            yield _where(pattern, value)
+            bare = _where(bare_pattern, value)
+            padded = _where(pattern, Sql(value.replace(CELL, _TRIMMED)))
+            yield Reading(fill("COALESCE({}, {})", bare.sql, padded.sql))
 
 
 def _numbers_among_strays(notation: Notation, unit: Unit | None) -> Reading:

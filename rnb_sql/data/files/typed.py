@@ -11,8 +11,9 @@ from contextlib import nullcontext
 from rnb_sql.data.files.cells import Cells
 from rnb_sql.data.files.inference import TypeInference
 from rnb_sql.data.files.notation import BLANKS
-from rnb_sql.data.files.readings import BARE_INTEGER, TEXT, Reading, tidied
+from rnb_sql.data.files.readings import BARE_INTEGER, TEXT, Reading
 from rnb_sql.data.files.request import Request, folded
+from rnb_sql.data.files.tidying import may_be_untidy, tidied
 from rnb_sql.engines.duck import DuckEngine, parquet_relation
 from rnb_sql.engines.engine import Row
 from rnb_sql.messages import notes
@@ -24,6 +25,9 @@ from rnb_sql.sql.templates import render, subquery
 _HEAD_ROWS = 1_000
 _HEAD_CELLS = 100_000
 _EXAMPLES = 50  # of a column's disagreeing cells, from each end of their sort order
+_USUAL_MISSING = frozenset(
+    spell(word) for word in MISSING_WORDS if word for spell in (str.lower, str.upper, str.title)
+) | {"NaN"}
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T][\d:.]+)?")
 
 OddCells = dict[int, list[str]]  # by the column's place
@@ -33,18 +37,19 @@ def typed_relation(engine: DuckEngine, cells: Cells, request: Request) -> Sql:
     """A file's cells with their types, kept in a scratch Parquet file."""
     engine.bound_memory(len(cells.names))
     path = engine.scratch.path(".parquet")
+    head = _head(engine, cells)
     blank_rows, untidy = 0, list[bool]()
 
     def convert(chosen: list[Reading]) -> OddCells:
         nonlocal blank_rows, untidy
         path.unlink(missing_ok=True)
-        query = render(DUCKDB, "data/file_typed", cells=cells, readings=chosen)
+        query = _typed_query(cells, chosen, head)
         with engine.in_any_order() if request.any_order else nullcontext():
             spooled = engine.spool(query, path, 2 * len(chosen))
-        blank_rows, odd, untidy = _check(engine, spooled, chosen)
+        blank_rows, odd, untidy = _check(engine, spooled, _untidy_tests(chosen, head))
         return odd
 
-    _infer_readings(cells, request, _head(engine, cells), convert)
+    _infer_readings(cells, request, head, convert)
     if blank_rows:
         notes.warning("Skipped %s rows in which every cell is empty.", f"{blank_rows:,}")
     columns = []
@@ -87,8 +92,7 @@ def with_text_typed(engine: DuckEngine, relation: Sql, source: str, request: Req
     def try_out(chosen: list[Reading]) -> OddCells:
         if all(reading == TEXT for reading in chosen):
             return {}
-        query = render(DUCKDB, "data/file_typed", cells=cells, readings=chosen)
-        _, odd, _ = _check(engine, subquery(query), [])
+        _, odd, _ = _check(engine, subquery(_typed_query(cells, chosen, head)), [])
         return odd
 
     replaced = []
@@ -157,12 +161,31 @@ def _infer_readings(
     return chosen
 
 
+def _typed_query(cells: Cells, chosen: Sequence[Reading], head: Sequence[Row]) -> Sql:
+    """A word for missing that the first rows hold, such as R's NA, need not be set aside."""
+    doubts = []
+    for place, reading in enumerate(chosen):
+        missing = _USUAL_MISSING.intersection(row[place] for row in head)
+        doubts.append(reading.doubt(place, sorted(missing)))
+    return render(DUCKDB, "data/file_typed", cells=cells, readings=chosen, doubts=doubts)
+
+
+def _untidy_tests(chosen: Sequence[Reading], head: Sequence[Row]) -> list[Sql | None]:
+    """For each column of text, a condition that finds what needs tidying."""
+    tests: list[Sql | None] = [None] * len(chosen)
+    for place, reading in enumerate(chosen):
+        if reading.is_text:
+            is_varied = 2 * len({row[place] for row in head}) > len(head)
+            tests[place] = may_be_untidy(fill("v{}", place), is_varied)
+    return tests
+
+
 def _check(
-    engine: DuckEngine, typed: Sql, chosen: list[Reading]
+    engine: DuckEngine, typed: Sql, untidy_tests: Sequence[Sql | None]
 ) -> tuple[int, OddCells, list[bool]]:
     """The count of blank rows, some odd cells of each column, and which have text to tidy."""
-    rules = {"tidied": tidied, "blanks": BLANKS, "missing": MISSING_WORDS, "examples": _EXAMPLES}
+    rules = {"blanks": BLANKS, "missing": MISSING_WORDS, "examples": _EXAMPLES}
     ((blank_rows, odd, *untidy),) = engine.rows(
-        render(DUCKDB, "data/file_check", spooled=typed, readings=chosen, **rules)
+        render(DUCKDB, "data/file_check", spooled=typed, untidy_tests=untidy_tests, **rules)
     )
     return blank_rows, odd or {}, untidy
