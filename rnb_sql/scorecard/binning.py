@@ -122,6 +122,7 @@ class Binning(Record, frozen=True):
         return cuts if self.exact_cuts else tuple(map(bound, cuts))
 
     def bin_of_value(self) -> dict[str, int]:
+        """The bin of each value that a group lists."""
         return {
             value: bin_index
             for bin_index, group in enumerate(self.groups, self.ranges)

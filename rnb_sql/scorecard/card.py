@@ -146,11 +146,13 @@ class Feature(Record, frozen=True):
         return (in_levels + self.rare_rows * self.unseen_points) / self.rows
 
     def bin_labels(self) -> list[str]:
+        """A label for every bin, whether or not training saw it."""
         return [
             " & ".join(parts) for parts in product(*(binning.labels() for binning in self.binnings))
         ]
 
     def labels(self) -> list[str]:
+        """A label for each level."""
         by_bin = self.bin_labels()
         return [by_bin[bin_index] for bin_index in level_bins(self.binnings)]
 
@@ -162,10 +164,12 @@ class Feature(Record, frozen=True):
         return values
 
     def bin_points(self) -> list[float]:
+        """The points of every bin. One that is no level has those of an unseen value."""
         return self.by_bin(lambda level: level.points, self.unseen_points)
 
 
 def bin_count(binnings: Sequence[Binning]) -> int:
+    """How many bins a feature of these columns has."""
     return math.prod(binning.bin_count for binning in binnings)
 
 
@@ -204,14 +208,17 @@ class Scale(Record, frozen=True):
         return cls(factor if favourable else -factor, offset, spec.whole_points)
 
     def points(self, log_odds: float, start: float = 0.0) -> float:
+        """What these log odds come to, added to `start` and rounded if points are whole."""
         exact = start + self.factor * log_odds
         # Adding 0.0 clears a -0.0
         return float(math.floor(exact + 0.5)) if self.whole_points else exact + 0.0
 
     def score(self, log_odds: float) -> float:
+        """The score of a row with these log odds."""
         return self.points(log_odds, self.offset)
 
     def log_odds(self, score: float) -> float:
+        """The log odds of a row with this score."""
         return (score - self.offset) / self.factor
 
 
@@ -318,6 +325,8 @@ class Uncertainty(Record, frozen=True):
 
 
 class Training(Record, frozen=True):
+    """The rows that a card was fitted on, and what the fit decided."""
+
     source: str
     where: str | None  # kept for the reader, and never run again
     rows: int  # each counted as often as its frequency says
@@ -385,6 +394,8 @@ class Grade(Record, frozen=True):
 
 
 class Scorecard(Record, frozen=True):
+    """A model with one card. A row's score is the initial score plus each feature's points."""
+
     spec: Spec
     outcome: Outcome
     scale: Scale

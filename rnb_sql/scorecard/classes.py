@@ -73,6 +73,7 @@ class ClassesCard(Scorecard, frozen=True, kw_only=True, dict=True):
         return next(iter(self.cards.values()))
 
     def binnings(self) -> dict[str, Binning]:
+        """Those that the cards of all classes share."""
         return self.first.binnings()
 
 

@@ -79,6 +79,8 @@ class Column(Record, frozen=True, tag_field="node", tag="column"):
 
 
 class Constant(Record, frozen=True, tag_field="node", tag="constant"):
+    """A number, text, true or false, or NULL."""
+
     value: bool | float | str | None
 
 
@@ -89,6 +91,8 @@ class Day(Record, frozen=True, tag_field="node", tag="day"):
 
 
 class Operation(Record, frozen=True, tag_field="node", tag="operation"):
+    """One of `OPERATIONS`, with its arguments."""
+
     name: str
     arguments: "tuple[Column | Constant | Day | Operation, ...]"
 

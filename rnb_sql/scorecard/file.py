@@ -29,6 +29,7 @@ class _ModelFile(Record, frozen=True, kw_only=True):
 
 
 def save(card: Scorecard, path: StrPath) -> None:
+    """Write the file whole, or not at all."""
     write_text(path, to_text(card))
 
 
@@ -51,6 +52,7 @@ def to_text(card: Scorecard) -> str:
 
 
 def load(path: StrPath) -> Scorecard:
+    """The model in a file of any format so far, if it is as it was saved."""
     try:
         return from_text(limits.read_text(path), path)
     except OSError as error:

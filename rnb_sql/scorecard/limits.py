@@ -18,6 +18,7 @@ FILE_BYTES = 256 << 20  # a model or a spec
 
 
 def check_features(count: int) -> None:
+    """Refuse more features than a model may have."""
     if count > FEATURES:
         raise RnbError(
             f"{count:,} features are over the limit of {FEATURES:,}. "

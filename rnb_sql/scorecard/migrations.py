@@ -22,6 +22,7 @@ _FORMAT_1_DEFAULTS: Content = {
 
 
 def migrated(content: Content, format_version: int) -> Content:
+    """The content of a file of this format, in the current one."""
     for migrate in _MIGRATIONS[format_version - 1 :]:
         content = migrate(content)
     return content

@@ -45,6 +45,7 @@ class Condition(Record, frozen=True):
         )
 
     def within_limits(self, number: float) -> bool:
+        """Whether the number passes every limit that is given."""
         return (
             (self.at_least is None or number >= self.at_least)
             and (self.above is None or number > self.above)

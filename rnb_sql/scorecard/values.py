@@ -68,6 +68,7 @@ def level_text(value: object) -> str | None:
 
 
 def number_text(number: float) -> str:
+    """The shortest text that gives the number back, with no point if it is whole."""
     return (
         str(int(number)) if number == int(number) and abs(number) < 2**63 else repr(float(number))
     )
@@ -84,6 +85,7 @@ def parse_number(text: str) -> int | float | None:
 
 
 def parse_boolean(text: str) -> bool | None:
+    """The truth that a word such as yes or 0 stands for, or None for other text."""
     word = text.strip().lower()
     if word in TRUE_WORDS:
         return True

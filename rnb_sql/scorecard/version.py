@@ -66,6 +66,7 @@ def _expressions(card: Scorecard, names: list[str]) -> dict[str, object]:
 
 
 def content_hash(content: object) -> str:
+    """Stored models rely on it, down to how msgspec writes a number."""
     return hashlib.sha256(msgspec.json.encode(content, order="sorted")).hexdigest()[:12]
 
 

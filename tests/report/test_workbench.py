@@ -255,8 +255,8 @@ def test_a_large_table_and_a_spec_that_the_page_cannot_count(open_page, tmp_path
 
 def test_a_section_for_recourse_lets_in_no_leak_and_no_rare_value(open_page, tmp_path):
     rows = applicants(1500)[["bad", "income", "opened", "town", "recovered"]]
-    changeable = {"recovered": {"change": "down"}, "town": {"change": "any"}}
-    _, page = explored(open_page, tmp_path, rows, target="bad", columns=changeable)
+    _, page = explored(open_page, tmp_path, rows, target="bad")
+    reopen(page, '[columns.recovered]\nchange = "down"\n[columns.town]\nchange = "any"')
     model = rnb_sql.fit(rows, spec=saved(page, tmp_path))
     assert "recovered" not in model.card.binnings() and "Tristan" not in repr(model.card)
     assert reopen(page, '[columns.opened]\ncuts = ["2023-01-01"]').startswith("Opened")
