@@ -12,10 +12,11 @@ from rnb_sql.data.rejects import split_applicants
 from rnb_sql.data.splits import ValidationPlan as ValidationPlan
 from rnb_sql.engines.table import Table
 from rnb_sql.evaluation.results import Evaluation
-from rnb_sql.fitting.candidates import candidate_names, dates_to_try, in_table_terms
+from rnb_sql.fitting.candidate_names import candidate_names, dates_to_try
 from rnb_sql.fitting.decisions import Decisions
 from rnb_sql.fitting.fit import fit, prepare, solve
 from rnb_sql.fitting.pairs import check_paired_sections
+from rnb_sql.fitting.patterns import in_table_terms
 from rnb_sql.fitting.reject_inference import check_no_inference, inferring, with_inferred_outcomes
 from rnb_sql.fitting.scans import MAX_DRAWS, MAX_OUTCOME_SCANS, max_feature_scans
 from rnb_sql.fitting.segments import fit_segments

@@ -18,7 +18,7 @@ from rnb_sql.fitting.binning.tally import summed
 from rnb_sql.fitting.candidates import Candidates
 from rnb_sql.fitting.columns import Column
 from rnb_sql.fitting.decisions import Decisions
-from rnb_sql.fitting.fit import prepare
+from rnb_sql.fitting.fit import choose_terms
 from rnb_sql.fitting.patterns import in_table_terms
 from rnb_sql.fitting.problem import Problem
 from rnb_sql.fitting.risk_sets import column_in
@@ -76,7 +76,7 @@ class Survey:
         spec = in_table_terms(spec, table)
         rows, skipped = label(table, spec)
         period = Period.for_table(rows.table, period_column, every)
-        problem = prepare(rows, spec, skipped)
+        problem = choose_terms(rows, spec, skipped)
         return cls(problem, _subjects_of(problem), period)
 
 

@@ -169,7 +169,7 @@ class Assembly:
         term, risks, effect = self.terms[index], self.risks[index], self._effects[index]
         # The riskiest points do not come from the level's own evidence, so no weight gives them.
         fitted = self.weights.effects[index]
-        is_imposed = ~np.isclose(effect, fitted, rtol=0, atol=1e-12)
+        is_imposed = np.abs(effect - fitted) > 1e-12
         (negatives, positives), totals = self.rows(index).T, self.totals(index)
         for bin_index in bins:
             evidence = float(risks.log_relative_risk[bin_index])

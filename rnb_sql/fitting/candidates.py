@@ -1,4 +1,4 @@
-"""Settle which columns are predictors, and whether each is a number or a category."""
+"""Settle which of the sampled columns are predictors, and which of their values get points."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,76 +9,25 @@ from msgspec.structs import replace as with_fields
 
 from rnb_sql.data.derived import define_derived
 from rnb_sql.data.outcome import Labelled
-from rnb_sql.engines.table import Table
 from rnb_sql.errors import RnbError, listing
+from rnb_sql.fitting.column_kinds import with_kind, with_text_read
 from rnb_sql.fitting.columns import Column
 from rnb_sql.fitting.decisions import Decisions
 from rnb_sql.fitting.family import BINOMIAL
 from rnb_sql.fitting.patterns import in_table_terms as in_table_terms
 from rnb_sql.fitting.rare_values import count_values
 from rnb_sql.fitting.sample import Sample
-from rnb_sql.fitting.screening import codes, dates, keys, leaks, names, proxies, redundancy
+from rnb_sql.fitting.screening import keys, leaks, names, proxies, redundancy
 from rnb_sql.fitting.screening.headings import Likeness, likeness_to_outcome
-from rnb_sql.fitting.screening.sentinels import sentinels
 from rnb_sql.fitting.screening.strength import leak_of_other_outcome
-from rnb_sql.fitting.screening.text_numbers import StrayText, read_numbers, words_among_numbers
-from rnb_sql.fitting.terms import Term, choice_for, independent_tally
+from rnb_sql.fitting.terms import Term, independent_tally
 from rnb_sql.fitting.words.counting import as_words
 from rnb_sql.scorecard import limits
 from rnb_sql.scorecard.expression import Expression
-from rnb_sql.scorecard.spec import MIN_PEOPLE, ColumnSpec, Spec
+from rnb_sql.scorecard.spec import MIN_PEOPLE, Spec
 from rnb_sql.scorecard.values import NUMERIC
-from rnb_sql.scorecard.words import A_LIST
 
 _MANY_COPIES = 0.2  # of the rows
-_MAX_DATES = 12  # that columns are derived from
-_UNSUITABLE_TYPES = {"date": dates.A_DATE, "other": A_LIST}
-
-
-def candidate_names(table: Table, decisions: Decisions) -> list[str]:
-    """The columns worth sampling."""
-    spec, roles = decisions.spec, decisions.spec.roles
-    # An earlier model's required column may since have been dropped or protected.
-    required = () if decisions.kept else spec.required
-    for name in (*spec.features, *required):
-        if name in roles or name in spec.protected:
-            raise RnbError(
-                f"{name!r} is {roles.get(name, 'protected')}, so it cannot be a feature."
-            )
-    for name in set(required).intersection(spec.exclude):
-        raise RnbError(f"{name!r} is excluded, so it cannot be required or in a pair.")
-    for name in spec.protected:
-        decisions.leave_out(name, "protected", "protected")
-    barred = {*roles, *spec.exclude, *spec.protected}
-    named = dict.fromkeys([*(decisions.kept or spec.features or table.names), *required])
-    wanted = [name for name in named if name not in barred]
-    objections = {
-        name: table.not_predictors.get(table.actual(name))
-        or _UNSUITABLE_TYPES.get(table.column_type(name))
-        for name in wanted
-    }
-    usable = [name for name in wanted if decisions.allows(name, objections[name])]
-    table.require_dates_in_order(*usable)
-    limits.check_features(len(usable) + spec.max_pairs + spec.derive)
-    decisions.require_some(usable)
-    return usable
-
-
-def dates_to_try(table: Table, decisions: Decisions, names: Sequence[str]) -> list[str]:
-    """The dates to derive columns from, once `candidate_names` has given these names.
-
-    Unless the spec asks for a search, they are those that were left out, if there are several.
-    """
-    spec = decisions.spec
-    if decisions.kept or spec.plain:
-        return []
-    left_out = [each.column for each in decisions.left_out if each.reason == dates.A_DATE]
-    found = [
-        name
-        for name in (*left_out, *(names if spec.derive else ()))
-        if table.column_type(name) == "date" and table.actual(name) not in table.unordered_dates
-    ]
-    return found[:_MAX_DATES] if spec.derive or len(found) > 1 else []
 
 
 @dataclass
@@ -129,8 +78,11 @@ class Candidates:
             for name, column in self.sample.columns.items()
             if name not in self.spec.protected
         ]
-        columns = self._without_identifiers(self._read(columns))
-        columns = [self._with_kind(column) for column in columns]
+        columns = self._without_identifiers(with_text_read(columns, self.sample, self.decisions))
+        for place, column in enumerate(columns):
+            columns[place], is_category = with_kind(column, self.sample, self.decisions)
+            if is_category:
+                self.categories.add(column.name)
         # Text that was read as numbers keeps the sample's tally.
         countable = [
             column
@@ -200,10 +152,8 @@ class Candidates:
             or self.decisions.is_asked_for(column.name)
             or column.column_type == "boolean"
         )
-        column = with_changes(
-            column,
-            min_people=self._column_spec(column).min_people or (1 if is_open else MIN_PEOPLE),
-        )
+        min_people = self.spec.for_column(column.name).min_people or (1 if is_open else MIN_PEOPLE)
+        column = with_changes(column, min_people=min_people)
         if rare := len(column.listed) - int(column.listed.sum()):
             share = column.tally.shares[:-1][~column.listed].sum()
             text = (
@@ -234,63 +184,9 @@ class Candidates:
                     bins.update(identifying)
         return with_changes(term, proxy_bins=tuple(sorted(bins)))
 
-    def _read(self, columns: Sequence[Column]) -> list[Column]:
-        """With text read as numbers where that is what it holds.
-
-        Every column that cannot be is named at once.
-        """
-        read = []
-        refusals: dict[str, str] = {}
-        for column in columns:
-            kind = self._kind(column)
-            if column.column_type == "date" and kind == "category":
-                raise RnbError(
-                    f"{column.name!r} is a date. To use it as a category, cast it to text in a "
-                    "SELECT."
-                )
-            if column.column_type in ("boolean", "other") and kind == "number":
-                raise RnbError(
-                    f"{column.name!r} does not hold numbers, so its kind cannot be number."
-                )
-            objection = dates.A_DATE if dates.holds_dates(column) else None
-            if not self.decisions.allows(column.name, objection):
-                continue
-            may_be_number = kind == "number" or (kind is None and not self.spec.plain)
-            if column.column_type == "text" and may_be_number:
-                try:
-                    column = self._numbers_from_text(column, insist=kind == "number")
-                except StrayText as error:
-                    refusals |= error.examples
-            read.append(column)
-        if refusals:
-            raise StrayText(refusals)
-        return read
-
-    def _numbers_from_text(self, column: Column, insist: bool) -> Column:
-        if (
-            not insist
-            and not self.decisions.is_settled(column.name)
-            and names.personal(column, self._present(column))
-        ):
-            return column  # such as telephone numbers
-        numbers = read_numbers(column, insist)
-        if numbers is column and (words := words_among_numbers(column)):
-            text = (
-                f"{column.name} is mostly numbers, but {listing(words, 3)} makes it a category, "
-                "which has no order"
-            )
-            self.decisions.note("", text, "words_among_numbers")
-        if numbers.unit and not insist:
-            unit = numbers.unit.before or next(iter(numbers.unit.after), "")
-            how = f"in {unit!r}" if unit else "with separators"
-            self.decisions.note(
-                column.name, f"Read {column.name} as a number, written {how}", "text_as_number"
-            )
-        return numbers
-
     def _without_identifiers(self, columns: Sequence[Column]) -> list[Column]:
         objections = {
-            column.name: names.personal(column, self._present(column))
+            column.name: names.personal(column, self.sample.rows_with_value(column))
             or as_words(column, self._key_objection(column))
             for column in columns
         }
@@ -308,46 +204,6 @@ class Candidates:
         if column is self.sample.columns[column.name]:
             return self.key_objections[column.name]
         return keys.key(column, self.sample)  # text that has since been read as numbers
-
-    def _with_kind(self, column: Column) -> Column:
-        """Decide whether it is a category and, for a number, which of its values are special
-        codes."""
-        if column.column_type == "date" or column.words:
-            return column
-        kind, choice = self._kind(column), choice_for(column, self.spec)
-        if not column.tally.is_numeric or kind == "category" or (self.spec.plain and kind is None):
-            if choice.column_spec.direction not in (None, "free") and not choice.column_spec.order:
-                raise RnbError(
-                    f"{column.name!r} is a category, which has no order, so it takes no direction. "
-                    "To give it one, list its values under the key order."
-                )
-            self.categories.add(column.name)
-            return column
-        if choice.special is None and choice.column_spec.cuts is None:
-            column = with_changes(column, special=sentinels(column.tally))
-        is_open = (
-            kind is None
-            and column.column_type in NUMERIC
-            and choice.direction == "free"
-            and not choice.column_spec.special
-        )
-        if is_open and codes.may_be_codes(column.tally):
-            choice = choice_for(column, self.spec)
-            if codes.are_codes(choice, independent_tally(column, True, self.sample)):
-                self.categories.add(column.name)
-                text = (
-                    f"Read {column.name} as a category: its values predict held-out rows better "
-                    "than ranges of them"
-                )
-                self.decisions.note(column.name, text, "number_as_category")
-                return with_changes(column, special=())
-        if column.special:
-            text = (
-                f"Read {', '.join(column.special)} in {column.name} as a code: it is common, and "
-                "apart from the rest"
-            )
-            self.decisions.note(column.name, text, "special_codes")
-        return column
 
     def _is_useful(self, column: Column) -> bool:
         name, is_category = column.name, column.name in self.categories
@@ -386,19 +242,3 @@ class Candidates:
                 remark = f"{column.name} has both {other!r} and {text!r}, which are kept apart"
                 self.decisions.note(column.name, remark, "similar_spellings")
                 return
-
-    def _column_spec(self, column: Column) -> ColumnSpec:
-        return self.spec.for_column(column.name)
-
-    def _kind(self, column: Column) -> str | None:
-        """What the spec says that the column is."""
-        column_spec = self._column_spec(column)
-        if column_spec.kind:
-            return column_spec.kind
-        if column_spec.cuts is not None:
-            return "number"
-        return "category" if column_spec.groups is not None or column_spec.order else None
-
-    def _present(self, column: Column) -> float:
-        """How many sampled rows have a value."""
-        return float(self.sample.frequencies @ column.has_value)

@@ -93,9 +93,8 @@ class Column:
     def as_numbers(self, unit: Unit | None = None) -> "Column":
         """Text read as numbers. Whatever is not one becomes missing."""
         parsed = list(map(unit.read if unit else parse_number, self.tally.texts))
-        return replace(
-            self.moved(*distinct_numbers(np.array([*parsed, None], dtype=np.float64))), unit=unit
-        )
+        values, places = distinct_numbers(np.array([*parsed, None], dtype=np.float64))
+        return replace(self.moved(values, places), unit=unit)
 
     def as_categories(self) -> "Column":
         """Numbers that are written alike, such as 0.7 in 32 and in 64 bits, become one value."""
@@ -144,11 +143,9 @@ def value_sql(table: Table, name: str) -> Sql:
         return column
     form = comparison_type(table.dialect, column_type, column_type)
     value = read_as(table.dialect, column, column_type, form)
-    return (
-        case([(value, Sql("1")), (f"NOT {value}", Sql("0"))], Sql("NULL"))
-        if form == "boolean"
-        else value
-    )
+    if form == "boolean":
+        return case([(value, Sql("1")), (f"NOT {value}", Sql("0"))], Sql("NULL"))
+    return value
 
 
 def encode(cells: pa.ChunkedArray, column_type: ColumnType) -> tuple[NDArray[Any], Ints]:
@@ -169,16 +166,17 @@ def encode(cells: pa.ChunkedArray, column_type: ColumnType) -> tuple[NDArray[Any
 
 
 def distinct_texts(texts: Sequence[str | None]) -> tuple[NDArray[Any], Ints]:
+    """As `encode`, of texts that are None where missing."""
     values = sorted({text for text in texts if text is not None})
     place_of: dict[str | None, int] = {text: place for place, text in enumerate([*values, None])}
-    return np.array(values, dtype=object), np.array(
-        [place_of[text] for text in texts], dtype=np.int32
-    )
+    places = np.array([place_of[text] for text in texts], dtype=np.int32)
+    return np.array(values, dtype=object), places
 
 
 def distinct_numbers(
     numbers: NDArray[Any], missing: NDArray[np.bool_] | None = None
 ) -> tuple[NDArray[Any], Ints]:
+    """As `encode`. Unless it is told which are `missing`, those that are not finite are."""
     present = np.isfinite(numbers) if missing is None else ~missing
     # Adding 0 turns -0.0 into 0.0.
     values, inverse = np.unique(numbers[present] + 0, return_inverse=True)

@@ -16,7 +16,8 @@ from rnb_sql.engines.table import Table
 from rnb_sql.errors import RnbError, listing
 from rnb_sql.fitting.amounts import in_own_units
 from rnb_sql.fitting.binning.tally import Floats
-from rnb_sql.fitting.candidates import Candidates, candidate_names, dates_to_try, in_table_terms
+from rnb_sql.fitting.candidate_names import candidate_names, dates_to_try
+from rnb_sql.fitting.candidates import Candidates
 from rnb_sql.fitting.card_making import assemble
 from rnb_sql.fitting.columns import Column
 from rnb_sql.fitting.decisions import Decisions
@@ -27,6 +28,7 @@ from rnb_sql.fitting.family import BINOMIAL
 from rnb_sql.fitting.own_bins import terms_on_own_bins
 from rnb_sql.fitting.pairs import find_pairs, named_pairs
 from rnb_sql.fitting.passes import Predictor, passes_over
+from rnb_sql.fitting.patterns import in_table_terms
 from rnb_sql.fitting.problem import Estimates, Problem
 from rnb_sql.fitting.raw_profiles import raw_profiles
 from rnb_sql.fitting.review import suspects
@@ -76,24 +78,22 @@ def solve(problem: Problem) -> Scorecard:
 
 
 def prepare(rows: Labelled, spec: Spec, skipped: int = 0, kept: Sequence[str] = ()) -> Problem:
-    """Draw the sample, and choose the features and their levels.
+    """Choose the terms, and profile the raw columns behind any that are derived.
 
     With `kept`, the features are those columns of an earlier model. That is not the user asking for
     them, so their rare values and their proxies for protected groups are still held back.
     """
+    problem = choose_terms(rows, spec, skipped, kept)
+    return replace(problem, raw_profiles=raw_profiles(problem.rows, problem.totals, problem.terms))
+
+
+def choose_terms(rows: Labelled, spec: Spec, skipped: int = 0, kept: Sequence[str] = ()) -> Problem:
+    """Draw the sample, and choose the features and their levels. Only a card needs `prepare`."""
     decisions = Decisions(spec, kept)
     names = candidate_names(rows.table, decisions)
     sizes = class_totals(rows, spec)
-    sampler = _sampler(rows, sizes, spec, names)
-    sampler.also_fetch_dates(dates_to_try(rows.table, decisions, names))
-    sample = sampler.draw(rows.id)
-    candidates = Candidates(rows, sample, decisions)
-    if sample.ids is None and (key := candidates.repeated_key()):
-        rows, sample = replace(rows, id=key), sampler.redraw(key)
-        candidates = Candidates(rows, sample, decisions)
-    if spec.word_columns:
-        sample = with_word_scores(sample, sizes, decisions)
-        candidates = Candidates(rows, sample, decisions)
+    candidates = _sampled_candidates(rows, sizes, names, decisions)
+    rows, sample = candidates.rows, candidates.sample
 
     progress.info("Choosing the levels")
     screened = candidates.screened()
@@ -119,8 +119,7 @@ def prepare(rows: Labelled, spec: Spec, skipped: int = 0, kept: Sequence[str] = 
         singles = [term for term in terms if not term.is_baseline]
         terms = [*singles, *_pairs(terms, columns, sample, decisions), *baseline]
         sample = with_residual_dispersion(terms, sample, spec)
-    profiles = raw_profiles(rows, sizes, terms)
-    return Problem(rows, sizes, skipped, spec, sample, terms, decisions, profiles, candidates)
+    return Problem(rows, sizes, skipped, spec, sample, terms, decisions, (), candidates)
 
 
 def prepare_on_bins(
@@ -204,6 +203,21 @@ def class_totals(rows: Labelled, spec: Spec) -> Totals:
     if not rows.outcome.distribution and not all((sizes.at_risk or sizes).rows):
         raise RnbError(f"The rows to fit hold only one class of {spec.target!r}. A fit needs both.")
     return sizes
+
+
+def _sampled_candidates(
+    rows: Labelled, sizes: Totals, names: Sequence[str], decisions: Decisions
+) -> Candidates:
+    """A key that repeats becomes the rows' id, and columns of words become their word scores."""
+    sampler = _sampler(rows, sizes, decisions.spec, names)
+    sampler.also_fetch_dates(dates_to_try(rows.table, decisions, names))
+    candidates = Candidates(rows, sampler.draw(rows.id), decisions)
+    if candidates.sample.ids is None and (key := candidates.repeated_key()):
+        candidates = Candidates(replace(rows, id=key), sampler.redraw(key), decisions)
+    if decisions.spec.word_columns:
+        sample = with_word_scores(candidates.sample, sizes, decisions)
+        candidates = Candidates(candidates.rows, sample, decisions)
+    return candidates
 
 
 def _sampler(rows: Labelled, sizes: Totals, spec: Spec, names: Sequence[str]) -> Sampler:

@@ -9,9 +9,10 @@ from msgspec.structs import replace
 from rnb_sql.data.outcome import Labelled, case_key, label
 from rnb_sql.engines.table import Table
 from rnb_sql.errors import RnbError
-from rnb_sql.fitting.candidates import Candidates, in_table_terms
+from rnb_sql.fitting.candidates import Candidates
 from rnb_sql.fitting.fit import prepare, prepare_on_bins
 from rnb_sql.fitting.own_bins import terms_on_own_bins
+from rnb_sql.fitting.patterns import in_table_terms
 from rnb_sql.fitting.problem import Problem
 from rnb_sql.fitting.terms import Term
 from rnb_sql.options import option

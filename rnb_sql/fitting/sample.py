@@ -141,6 +141,10 @@ class Sample:
             return np.asarray(-np.log(stands_for))
         return math.log(stands_for[0] / stands_for[1])
 
+    def rows_with_value(self, column: Column) -> float:
+        """How many of the sampled rows are not missing in this column."""
+        return float(self.frequencies.sum() - self.frequencies[~column.has_value].sum())
+
     def on_table(self, design_effect: float) -> float:
         """The design effect on all rows, from that on the sample."""
         return round(1 + (design_effect - 1) * self.id_growth, 6)

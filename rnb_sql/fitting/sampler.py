@@ -21,12 +21,14 @@ from rnb_sql.fitting.loading import while_loading_libraries
 from rnb_sql.fitting.sample import Sample, changed, tally_of
 from rnb_sql.fitting.sample_size import effective_size, steady, worth_of_rows
 from rnb_sql.fitting.scans import MAX_DRAWS, ScanBudget, max_feature_scans
+from rnb_sql.scorecard.values import ColumnType
 from rnb_sql.sql.derived import in_calendar
 from rnb_sql.sql.dialect import Sql
 
 MAX_ROWS = 120_000
 _MAX_CELLS = 6_000_000
 _MIN_ROWS = 20_000
+_ROWS_FOR_THREADS = 30_000  # with fewer, threads mostly wait for each other
 _FEW_ROWS = 100.0  # that a stratum gets, so that it is sure to be drawn
 # How many rows a drawn row may share its hash bucket with, on average, before the draw is lumpy
 _MAX_LUMP_OF_IDS = 24
@@ -176,10 +178,7 @@ class Sampler:
     def _sample(self, id: str | None) -> Sample:
         """What was drawn, in an order that its content settles, with what each row is worth."""
         drawn, names, totals, table = self._drawn, self._names, self._totals, self._rows.table
-        with ThreadPoolExecutor(os.cpu_count()) as workers:
-            encoded = list(
-                workers.map(encode, drawn.columns[_FIRST_VALUE:], map(table.column_type, names))
-            )
+        encoded = _encoded(drawn.columns[_FIRST_VALUE:], list(map(table.column_type, names)))
         strata, row_weights = self._strata(drawn), _floats(drawn.column(_WEIGHT))
         others = map(_floats, drawn.columns[_FIRST_VALUE + len(names) :])
         extras = dict(zip(self._extras, others))
@@ -241,6 +240,16 @@ class Sampler:
             id_observations=float(steady(effective_size(self._totals) / rows_per_id)),
             id_growth=1.0 if self._is_whole else _id_growth(rows_per_id, sample.ids, sample),
         )
+
+
+def _encoded(
+    columns: Sequence[pa.ChunkedArray], column_types: Sequence[ColumnType]
+) -> list[tuple[np.ndarray, Ints]]:
+    """The columns that have a type. Long ones are sorted side by side."""
+    if len(columns[0]) < _ROWS_FOR_THREADS:
+        return list(map(encode, columns, column_types))
+    with ThreadPoolExecutor(os.cpu_count()) as workers:
+        return list(workers.map(encode, columns, column_types))
 
 
 def _floats(cells: pa.ChunkedArray) -> Floats:

@@ -1,4 +1,4 @@
-"""Choose a column's levels, by the user's spec where it speaks and by the counts elsewhere."""
+"""Choose a column's levels, by the spec where it says how, and by the counts elsewhere."""
 
 import math
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ from rnb_sql.scorecard.values import EPOCH, ColumnType, level_text, parse_boolea
 _GROUPS = 16
 _GROUP_COST = 0.5
 _BINS = 24
-_CANDIDATES = 128
+_MIN_CANDIDATES, _CANDIDATES = 16, 128
 _ROWS_PER_CANDIDATE = 20
 # An automatic bin holds at least this share of the observations, kept within these two numbers of
 # them.
@@ -131,7 +131,8 @@ def as_cuts(numbers: Sequence[float], column_type: ColumnType) -> tuple[float, .
 
 
 def candidate_count(rows: float) -> int:
-    return int(np.clip(round(rows) // _ROWS_PER_CANDIDATE, 16, _CANDIDATES))
+    """How many cells a number of so many rows is cut into, before they are merged."""
+    return max(_MIN_CANDIDATES, min(round(rows) // _ROWS_PER_CANDIDATE, _CANDIDATES))
 
 
 def category_binning(choice: Choice, tally: Tally, listed: np.ndarray) -> Binning:

@@ -44,9 +44,8 @@ def round_starts(values: Floats, counts: Floats, cells: int) -> tuple[Ints, list
     cuts = [
         roundest(low, high) for low, high in zip(values[lowest].tolist(), values[highest].tolist())
     ]
-    moved, first = np.unique(
-        np.searchsorted(values, [bound(cut) for cut in cuts]), return_index=True
-    )
+    at_cuts = np.searchsorted(values, [bound(cut) for cut in cuts])
+    moved, first = np.unique(at_cuts, return_index=True)
     inside = (moved > 0) & (moved < len(values))
     return np.append(0, moved[inside]), [cuts[index] for index in first[inside]]
 

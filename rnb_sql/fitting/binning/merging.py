@@ -55,16 +55,14 @@ def merge(cells: Cells, direction: str, max_bins: int, smallest: MinimumBin) -> 
     if direction == "free":
         runs.append((np.arange(len(cells)), cut_cost(cells, FREE_CUT_COST)))
     whole = cells.merged(np.array([0])).log_likelihood
-    least_cost = _GAIN_SHARE * (
-        cells.log_likelihood - whole - cells.family.freedom * len(cells) / 2
-    )
+    gain_by_chance = cells.family.freedom * len(cells) / 2
+    least_cost = _GAIN_SHARE * (cells.log_likelihood - whole - gain_by_chance)
     choices = []
     for starts, cost in runs:
         cost = max(cost, least_cost)
         chosen = starts[partition(cells.merged(starts), cost, max_bins, smallest)]
-        choices.append(
-            (round(cells.merged(chosen).log_likelihood - cost * (len(chosen) - 1), 6), chosen)
-        )
+        penalised = cells.merged(chosen).log_likelihood - cost * (len(chosen) - 1)
+        choices.append((round(penalised, 6), chosen))
     return max(choices, key=lambda choice: choice[0])[1]
 
 
@@ -79,9 +77,8 @@ def partition(cells: Cells, cost: float, max_bins: int, smallest: MinimumBin) ->
     sums, shares = _between_cells(cells.sums), _between_cells(cells.shares)
     # Rounded, so that the noise of adding in another order cannot break a tie.
     fit = np.round(family.log_likelihood(sums), 7) - cost
-    too_small = (shares < smallest.share - 1e-12) | (
-        family.sizes(sums) < smallest.observations - 1e-6
-    )
+    too_small = shares < smallest.share - 1e-12
+    too_small |= family.sizes(sums) < smallest.observations - 1e-6
     too_small[-1, 0] = False  # a single bin is always allowed
     fit[~np.tri(len(fit), k=-1, dtype=bool) | too_small] = -np.inf
     best, start_of = np.zeros(len(fit)), np.zeros(len(fit), dtype=int)

@@ -25,6 +25,7 @@ _LATER = re.compile(
 
 
 def holds_dates(column: Column) -> bool:
+    """Whether a column of text or numbers holds dates."""
     values = column.tally.values
     if not column.tally.is_numeric:
         texts = [
@@ -32,9 +33,8 @@ def holds_dates(column: Column) -> bool:
             for text in values[:: max(1, len(values) // 200)]
             if not means_missing(text)
         ]
-        return len(texts) > 1 and sum(
-            bool(_TEXT_DATE.fullmatch(text[:60])) for text in texts
-        ) > 0.9 * len(texts)
+        dates = sum(bool(_TEXT_DATE.fullmatch(text[:60])) for text in texts)
+        return len(texts) > 1 and dates > 0.9 * len(texts)
     if len(values) < 5 or column.column_type == "date":
         return False
     if values[0] >= 1900_01_01 and values[-1] <= 2100_12_31:  # as in 20240131

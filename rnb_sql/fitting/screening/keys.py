@@ -57,9 +57,9 @@ def key(column: Column, sample: Sample) -> str | None:
 
 def _text_key(column: Column, heading: Heading, sample: Sample) -> str | None:
     distinct = len(column.tally.values)
-    rows = sample.frequencies @ column.has_value
     if distinct < _MIN_VALUES:
         return None
+    rows = sample.rows_with_value(column)
     if distinct > _TEXTS_HARDLY_REPEAT * rows:
         return "a key or a name: its values hardly repeat"
     if heading.is_a_persons_key or (heading.is_a_key and distinct > _MANY_UNDER_KEY_HEADING * rows):

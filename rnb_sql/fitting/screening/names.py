@@ -59,11 +59,9 @@ def personal(column: Column, rows: float) -> str | None:
     )
     if len(values) >= 5 and familiar >= (0.25 if is_likely else 0.6):
         return NAMES
-    return (
-        NAMES
-        if share(_NAME.fullmatch) > 0.7 and _look_like_names(texts, len(values), rows, heading)
-        else None
-    )
+    if share(_NAME.fullmatch) > 0.7 and _look_like_names(texts, len(values), rows, heading):
+        return NAMES
+    return None
 
 
 def is_part_of(column: Column, names: Column) -> bool:
@@ -99,10 +97,9 @@ def _are_full_names(texts: Sequence[str], words: Sequence[Sequence[str]]) -> boo
 
     Titles and places share a few words, such as 'Manager', where names do not.
     """
-    if (
-        np.mean([2 <= len(parts) <= 3 and text[0].isupper() for text, parts in zip(texts, words)])
-        < 0.9
-    ):
+    have_few_words = [2 <= len(parts) <= 3 for parts in words]
+    start_in_capitals = [text[0].isupper() for text in texts]
+    if np.mean(np.logical_and(have_few_words, start_in_capitals)) < 0.9:
         return False
     if np.mean([text.split()[-1][0].isupper() for text in texts]) < 0.9:
         return False

@@ -13,6 +13,7 @@ _MAX_GROUPS = 32  # a protected number with more values is a quantity, such as a
 _QUANTITY_GROUPS = 3  # the groups of such a quantity are its lowest, middle and highest thirds
 _RANGES = 128  # of such a quantity
 _MAX_CELLS = 4_000_000
+_ROWS_PER_GROUP = 5  # with fewer, any column can be guessed from the protected one
 _COPY = 0.9  # of the errors in guessing a column, which knowing the protected one removes
 _SAME_ORDER = 0.98  # the rank correlation of two quantities
 _MAX_OTHERS = 0.05  # of a level's rows, outside the group that it identifies
@@ -33,15 +34,12 @@ def is_copy(column: Column, protected: Column, sample: Sample) -> bool:
         )
         return bool(np.ptp(ranks, axis=1).min() > 0 and abs(np.corrcoef(ranks)[0, 1]) > _SAME_ORDER)
     cells, groups = (_cells(each)[both] for each in (column, protected))
-    if (cells.max() + 1) * (groups.max() + 1) > _MAX_CELLS or 5 * len(
-        np.unique(groups)
-    ) > sample.frequencies.sum():
+    is_too_large = (int(cells.max()) + 1) * (int(groups.max()) + 1) > _MAX_CELLS
+    if is_too_large or sample.frequencies.sum() < _ROWS_PER_GROUP * len(np.unique(groups)):
         return False
     table = _crossed(groups, cells, sample.observations[both])
-    errors_before, errors_after = (
-        table.sum() - table.sum(axis=0).max(),
-        table.sum() - table.max(axis=1).sum(),
-    )
+    errors_before = table.sum() - table.sum(axis=0).max()
+    errors_after = table.sum() - table.max(axis=1).sum()
     return bool(errors_before >= 5 and errors_after <= (1 - _COPY) * errors_before)
 
 
@@ -103,6 +101,5 @@ def _cells(column: Column) -> Ints:
 
 def _crossed(first: Ints, second: Ints, weights: Floats) -> Floats:
     height, width = int(first.max()) + 1, int(second.max()) + 1
-    return summed(first.astype(np.int64) * width + second, weights, height * width).reshape(
-        height, width
-    )
+    cells = first.astype(np.int64) * width + second
+    return summed(cells, weights, height * width).reshape(height, width)

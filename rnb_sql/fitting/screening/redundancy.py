@@ -54,6 +54,6 @@ def fingerprint(column: Column, is_category: bool) -> bytes:
     repeats = len(counts) <= len(codes)
     if (is_category and repeats) or len(counts) <= 3:
         codes = column.first_rows()
-    return hashlib.blake2b(
-        codes.astype(np.int32).tobytes() + np.sort(counts[counts > 0]).tobytes()
-    ).digest()
+    digest = hashlib.sha256(codes.astype(np.int32).data)
+    digest.update(np.sort(counts[counts > 0]).data)
+    return digest.digest()

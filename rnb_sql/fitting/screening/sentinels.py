@@ -1,6 +1,7 @@
 """Numbers that stand for something else, such as -9 for "not asked" or 999 for "never"."""
 
 import re
+from statistics import median
 
 import numpy as np
 
@@ -48,8 +49,8 @@ def _are_codes(codes: Floats, code_counts: Floats, rest: Floats, rest_counts: Fl
         return False
     near, near_counts = rest[-_NEIGHBOURS:], rest_counts[-_NEIGHBOURS:]
     gap, spread = abs(codes[0] - rest[-1]), abs(rest[-1] - rest[0])
-    step = float(np.median(np.abs(np.diff(near))))
-    heaviness = code_counts.max() / max(float(np.median(near_counts[-_NEAREST:])), 1e-9)
+    step = median(np.abs(np.diff(near)).tolist())
+    heaviness = code_counts.max() / max(median(near_counts[-_NEAREST:].tolist()), 1e-9)
     if (codes < 0).all() and (codes == np.round(codes)).all() and rest.min() >= 0:
         # With no gap before it, -1 is a code if a distribution that reached it would have gone on
         # to -2.

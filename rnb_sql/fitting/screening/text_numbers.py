@@ -134,21 +134,21 @@ def _are_codes(written: Sequence[re.Match[str]]) -> bool:
 
 def _unit(written: Sequence[re.Match[str]]) -> Unit | None:
     """The commonest way in which the numbers are written, or None if they are bare."""
-    before, after = (
-        next(iter(Counter(match[part] for match in written).most_common(1)), (None,))[0] or ""
-        for part in ("before", "after")
-    )
+    before, after = _commonest(written, "before"), _commonest(written, "after")
     singular = after.removesuffix("s")
-    endings = (
-        {match["after"] for match in written} & {singular, f"{singular}s"}
-        if len(singular) > 1
-        else {after} - {""}
-    )
+    endings = {after} - {""}
+    if len(singular) > 1:  # as in '1 month' and '2 months'
+        endings = {match["after"] for match in written} & {singular, f"{singular}s"}
     units = [
         Unit(before, tuple(sorted(endings, key=len, reverse=True)), *marks) for marks in _MARKS
     ]
     best = max(units, key=lambda unit: sum(unit.read(match[0]) is not None for match in written))
     return None if best == Unit() else best
+
+
+def _commonest(written: Sequence[re.Match[str]], part: str) -> str:
+    counts = Counter(match[part] or "" for match in written)
+    return max(counts, key=counts.__getitem__, default="")
 
 
 def _without_the_unit(column: Column, unit: Unit | None) -> list[int]:

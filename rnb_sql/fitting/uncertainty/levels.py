@@ -35,7 +35,7 @@ class TermErrors:
 
     @cached_property
     def _bin_of_cell(self) -> Ints:
-        bins = np.zeros(int(self.cells.max()) + 1, dtype=int)
+        bins = np.zeros(len(self.information), dtype=int)
         bins[self.cells] = self.term.bins
         return bins
 
@@ -55,7 +55,7 @@ class TermErrors:
         return np.asarray(self.term.design_effect / self._table_information)
 
     def _centred(self, by_cell: Floats) -> Floats:
-        return np.asarray(by_cell - np.average(by_cell, axis=0, weights=self.information))
+        return np.asarray(by_cell - self.information @ by_cell / self.information.sum())
 
     @cached_property
     def _fitted(self) -> Floats:

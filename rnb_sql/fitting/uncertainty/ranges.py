@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,14 @@ _MULTIPLES_PRIOR = np.exp(-2 * np.abs(np.log(_MULTIPLES)))
 _BEND = 0.25  # the variance of a bend within a range, over that of its slope
 _TAKEN_BY_CUTS = 2.5  # what choosing the cuts hides of a clear slope, as simulations show
 _BEYOND_CHANCE = 5.0  # in squared standard errors
+_NO_VARIANCE = 1e-9  # but for rounding
+
+
+class _Shape(NamedTuple):
+    """A function of a number, with a mean of 0 in each bin, and a variance of 1 if it varies."""
+
+    by_row: Floats
+    varies: np.ndarray  # in each bin
 
 
 @dataclass(frozen=True)
@@ -45,37 +54,43 @@ class Ranges:
     def _within_bins(self, positions: Floats, suggested: Floats) -> Floats:
         """The variance of the truth in each bin, from a slope and a bend along these positions."""
         line = self._standardised(positions)
-        squares = line**2
-        bend = self._standardised(squares - line * self._bin_means(squares * line)[self.term.bins])
+        squares = line.by_row**2
+        skews = self._bin_means(squares * line.by_row)
+        bend = self._standardised(squares - line.by_row * skews[self._bins])
         return self._squared_size(line, suggested) + self._squared_size(bend, suggested * _BEND)
 
     @cached_property
+    def _bins(self) -> Ints:
+        return self.term.bins.astype(np.intp)  # which numpy would otherwise do at each use
+
+    @cached_property
     def _bin_information(self) -> Floats:
-        return summed(self.term.bins, self.fit.information, self.term.size) + TINY
+        return summed(self._bins, self.fit.information, self.term.size) + TINY
 
     def _bin_means(self, by_row: Floats) -> Floats:
-        sums = summed(self.term.bins, self.fit.information * by_row, self.term.size)
+        sums = summed(self._bins, self.fit.information * by_row, self.term.size)
         return np.asarray(sums / self._bin_information)
 
-    def _standardised(self, by_row: Floats) -> Floats:
-        """With a mean of 0 and a variance of 1 in each bin, or 0 where it does not vary."""
-        centred = by_row - self._bin_means(by_row)[self.term.bins]
+    def _standardised(self, by_row: Floats) -> _Shape:
+        centred = by_row - self._bin_means(by_row)[self._bins]
         variances = self._bin_means(centred**2)
-        factors = np.where(variances > 1e-9, (variances + TINY) ** -0.5, 0.0)
-        return np.asarray(centred * factors[self.term.bins])
+        varies = variances > _NO_VARIANCE
+        factors = np.where(varies, (variances + TINY) ** -0.5, 0.0)
+        return _Shape(centred * factors[self._bins], varies)
 
-    def _squared_size(self, shape: Floats, suggested: Floats) -> Floats:
+    def _squared_size(self, shape: _Shape, suggested: Floats) -> Floats:
         """How much of a standardised shape the truth has in each bin, as an expected square.
 
         The steps between bins suggest how much a smooth truth would have, and the residuals say
         what multiple of that there is.
         """
         fit, squares = self.fit, np.zeros(self.term.size)
-        varies = (self._bin_means(shape**2) > 0.5) & (suggested > 0)
+        varies = shape.varies & (suggested > 0)
         if not varies.any():
             return squares
         information = self._bin_information[varies]
-        sizes = summed(self.term.bins, fit.gradient * shape, self.term.size)[varies] / information
+        scores = summed(self._bins, fit.gradient * shape.by_row, self.term.size)
+        sizes = scores[varies] / information
         noise = self.term.design_effect / information
         expected = (suggested[varies] + np.average(suggested[varies], weights=information)) / 2
         priors = np.outer(_MULTIPLES, expected)
