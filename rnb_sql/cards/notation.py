@@ -25,7 +25,8 @@ _VALUES = re.compile(
     rf"\{{\s*(?P<values>{_QUOTED}(?:\s*,\s*{_QUOTED})*+)\s*\}}"
     rf"(?:\s*or\s*(?P<missing>\(missing\))|\s*with\s*(?P<joins>{_QUOTED}))?"
 )
-_SIDE = re.compile(rf'(?:{_QUOTED}|[^&"])++')  # of a pair's level
+_SIDE = rf'((?:{_QUOTED}|[^&"])++)'
+_SIDES = re.compile(rf"{_SIDE}(?:&{_SIDE})?")  # a pair's level has two
 _WORDS = re.compile(r"[^\W\d][\w .,'/()%-]*")
 _CONVERTED = re.compile(r"[^\W\d_]+\W*\d[\d\W]*|true|false|wahr|falsch|vrai|faux", re.IGNORECASE)
 _INFINITE = {"-inf": -math.inf, "inf": math.inf, "+inf": math.inf}
@@ -111,10 +112,10 @@ def read_level(cell: str, place: str) -> tuple[Bin, ...]:
     """The bins that `level_cell` wrote."""
     if cell == UNSEEN_LABEL:
         return ()
-    sides = _SIDE.findall(cell)
-    if "&".join(sides) != cell or not 1 <= len(sides) <= 2:
+    sides = _SIDES.fullmatch(cell)
+    if sides is None:
         raise _unreadable(cell, place)
-    return tuple(_read_bin(side.strip(), place) for side in sides)
+    return tuple(_read_bin(side.strip(), place) for side in sides.groups() if side)
 
 
 def _read_bin(text: str, place: str) -> Bin:
@@ -160,7 +161,9 @@ def _edge(text: str, place: str) -> tuple[float, bool]:
     except ValueError:
         end = None
     if end is None or end in (date.min, date.max):
-        raise CardError(place, f"the end of a range must be a number, a date or inf, not {text!r}.")
+        raise CardError(
+            place, f"the end of a range must be a number, a date or inf, not {text[:60]!r}."
+        )
     return float((end - EPOCH).days), True
 
 

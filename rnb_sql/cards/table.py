@@ -35,7 +35,7 @@ MAX_CELL = 32_000  # characters, a little under Excel's limit
 _PIECE = MAX_CELL // 8  # characters that fit in a cell however they are escaped
 _SAFE_DIGITS = 9  # that a spreadsheet keeps of a number when it saves a CSV file
 _WAS = "was "  # makes text of the exported points, so that they keep every digit
-_RANGE_END = re.compile(r"[\d.]+(?=\s*[,)\]])")
+_RANGE_END = re.compile(r"(?<![\d.])[\d.]++(?=\s*[,)\]])")
 
 
 def level_rows(card: Scorecard) -> list[Cells]:
