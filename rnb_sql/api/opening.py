@@ -1,18 +1,20 @@
 """Opening the data that a model is applied to."""
 
-from collections.abc import Collection, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Unpack
 
 from rnb_sql.data.opening import DataOptions, open_table
 from rnb_sql.engines.table import Table
 from rnb_sql.errors import refuse_connection_text
+from rnb_sql.messages import each_note_once
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.derived import used_by
 from rnb_sql.scorecard.values import ColumnType
 from rnb_sql.scoring.columns import needed_columns
 
 
+@contextmanager
 def open_for_model(
     card: Scorecard,
     data: Any,
@@ -22,12 +24,12 @@ def open_for_model(
     only: Collection[str] | None = None,
     warm: bool = False,
     **options: Unpack[DataOptions],
-) -> AbstractContextManager[Table]:
+) -> Iterator[Table]:
     """A file is read by the model's column types, so that no score depends on its other rows."""
     units = {name: binning.unit for name, binning in card.binnings().items() if binning.unit}
     key = id or card.spec.id
     derived = card.derived if only is None else used_by(card.derived, only)
-    return open_table(
+    opening = open_table(
         data,
         _column_types(card),
         write,
@@ -38,6 +40,8 @@ def open_for_model(
         derived=derived,
         **options,
     )
+    with each_note_once(), opening as table:
+        yield table
 
 
 def open_for_scoring(

@@ -26,8 +26,8 @@ from rnb_sql.evaluation.scored import USUAL_THRESHOLD, Design, Scored, pooled, s
 from rnb_sql.fitting.candidates import in_table_terms
 from rnb_sql.fitting.fit import prepare, solve
 from rnb_sql.fitting.loading import load_libraries
-from rnb_sql.fitting.validation import plan_remarks, without_notes
-from rnb_sql.messages import notes, progress
+from rnb_sql.fitting.validation import plan_remarks
+from rnb_sql.messages import notes, progress, without_notes
 from rnb_sql.options import option
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.spec import Spec, make_spec

@@ -13,6 +13,7 @@ from rnb_sql.engines.table import Table
 from rnb_sql.errors import RnbError
 from rnb_sql.evaluation.cells import Cells, ratio
 from rnb_sql.evaluation.columns import score_value
+from rnb_sql.evaluation.decision_names import decision_names
 from rnb_sql.evaluation.groups import Grouping
 from rnb_sql.evaluation.measure import measure_with_cells
 from rnb_sql.evaluation.outcome_definition import OutcomeDefinition, OutcomeOptions, with_basis
@@ -136,7 +137,8 @@ def audit_rows(
 
     progress.info("Splitting the gap by feature")
     reference = reference_code(cells.split("code"), grouping, options.reference)
-    return replace(audited, score_gaps=score_gaps(card, rows, grouping, reference))
+    gaps = score_gaps(card, rows, grouping, reference)
+    return replace(audited, decision=decision_names(card.spec)[1], score_gaps=gaps)
 
 
 def audit_score(

@@ -3,6 +3,7 @@ rate."""
 
 import math
 from collections.abc import Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
@@ -23,6 +24,7 @@ from rnb_sql.fairness.results import FrontierPoint
 from rnb_sql.fitting.card_making import assemble
 from rnb_sql.fitting.fit import estimate, solve, suspect_features
 from rnb_sql.fitting.intercept import at_base_rate
+from rnb_sql.fitting.loading import load_libraries
 from rnb_sql.fitting.problem import Problem
 from rnb_sql.fitting.refit import prepare_again
 from rnb_sql.fitting.sparse_levels import with_sparse_levels_filled
@@ -75,7 +77,7 @@ class MitigationFit:
         remedies = self._with_rules(self.remedies)
         if not (goals or remedies.balancing or remedies.reweighing):
             problem = self._prepared(as_fitted(self.training, spec), spec)
-            problem = self._on_copy(problem, goals)
+            self._copy_bins(problem, goals)
             return Mitigated(self._with_history(self._finished(solve(problem), problem), remedies))
 
         with keeping_bins(self.training.table) as table:
@@ -112,7 +114,8 @@ class MitigationFit:
                     spec = with_fields(spec, threshold=move[1])
             if reweighing:
                 rows = reweighed(rows, Grouping.of(real.table, terms_of(reweighing, real.table)))
-            problem = self._on_copy(self._prepared(rows, spec), goals)
+            problem = self._prepared(rows, spec)
+            self._copy_bins(problem, goals)
             estimates = estimate(problem)
         groups = [goal.grouping.code(real.table) for goal in goals]
         known_counts = (
@@ -125,22 +128,19 @@ class MitigationFit:
         restatement = Restatement(problem, estimates, card, population_counts)
         return restatement, _shifted(estimates.weights, shift), balancing
 
-    def _on_copy(self, problem: Problem, goals: Sequence[Goal]) -> Problem:
+    def _copy_bins(self, problem: Problem, goals: Sequence[Goal]) -> None:
         """The fit counts the training rows, and then the old model and the new ones score them."""
         table = self.training.table
         tested = [each.column for rule in self.spec.rules for each in rule.when]
-        copy_bins(
-            table,
-            [self.card],
-            binnings=problem.binnings,
-            reading=[
-                *self.training.expressions,
-                *problem.rows.expressions,
-                *(goal.grouping.code(table) for goal in goals),
-                *map(table.ref, filter(table.find, tested)),
-            ],
-        )
-        return problem.on_copy()
+        reading = [
+            *self.training.expressions,
+            *problem.rows.expressions,
+            *(goal.grouping.code(table) for goal in goals),
+            *map(table.ref, filter(table.find, tested)),
+        ]
+        with ThreadPoolExecutor(1) as background:
+            background.submit(load_libraries)  # which a plain fit does during its own copy
+            copy_bins(table, [self.card], problem.binnings, reading)
 
     def _searched(
         self, restatement: Restatement, ordinary: Weights, goals: Sequence[Goal]

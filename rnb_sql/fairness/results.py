@@ -81,6 +81,7 @@ class Audit:
     threshold: float
     band: float
     favourable: bool  # whether being selected is good for the person
+    decision: str | None = None  # the model's name for being selected; None for a score column
     gate: tuple[Measure, ...]  # the measures that the verdict rests on
     verdict: Verdict
     reasons: tuple[str, ...]  # for the verdict
@@ -102,7 +103,7 @@ class Audit:
         return self.verdict == "pass"
 
     def widest(self, measure: Measure) -> Gap | None:
-        """The gap that is furthest from equality, among those that were judged if there are any.
+        """The gap that is furthest from equality, leaving out small groups unless all are.
 
         Args:
             measure: The fairness measure, such as `demographic_parity` or `four_fifths`.
@@ -117,9 +118,7 @@ class Audit:
             return 1 - min(value, 1 / max(value, 1)) if measure == "four_fifths" else abs(value)
 
         defined = (gap for gap in self.gaps if gap.measure == measure and gap.value is not None)
-        return max(
-            defined, key=lambda gap: (gap.verdict != "not judged", distance(gap)), default=None
-        )
+        return max(defined, key=lambda gap: (not gap.small, distance(gap)), default=None)
 
     def to_frame(self, table: _Table = "groups") -> "pd.DataFrame":
         """One of the audit's tables, as a pandas frame.

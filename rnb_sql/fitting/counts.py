@@ -59,6 +59,8 @@ class Packing:
 
         `likely` is how each feature's rows are expected to fall among its bins.
         """
+        all_binnings = [binning for binnings in self.features for binning in binnings]
+        source = source.on_copy(all_binnings, [expression for expression, _ in extra])
         inputs = Inputs(source, Aliases(source.dialect))
         for binnings, rows in zip(self.features, likely):
             inputs.expect(binnings, rows.tolist())

@@ -139,10 +139,6 @@ class Binomial(_Categorical):
     def gradient(self, outcome: Outcomes, mean: Floats, weights: Floats | float = 1.0) -> Floats:
         return np.asarray(weights * (outcome - mean))
 
-    def loss(self, outcome: Floats, linear_predictor: Floats) -> Floats:
-        """Minus each row's log likelihood."""
-        return np.asarray(np.logaddexp(0, linear_predictor) - outcome * linear_predictor)
-
     def intercept(self, sums: Floats) -> float:
         negatives, positives = sums
         return math.log(positives / negatives)

@@ -43,10 +43,7 @@ class PopulationCounts:
 
         `extra` are integer expressions to sample too. `counts` are given if the fit has them.
         """
-        sizes, terms, id = totals(rows), problem.terms, problem.rows.id
-        reading = [*replace(rows, id=id).expressions, *extra]
-        table = rows.table.on_copy(problem.binnings, reading)
-        rows = replace(rows, table=table)
+        table, sizes, terms, id = rows.table, totals(rows), problem.terms, problem.rows.id
         extras = [(expression, f"extra_{place}") for place, expression in enumerate(extra)]
         weights = [
             (expression, name)

@@ -45,11 +45,6 @@ class Problem:
         terms = [replace(term, codes=None) for term in self.terms]
         return replace(self, sample=replace(self.sample, columns={}), terms=terms, candidates=None)
 
-    def on_copy(self) -> "Problem":
-        """The problem for `estimate`, which reads a copy of the rows' bins if there is one."""
-        table = self.rows.table.on_copy(self.binnings, self.rows.expressions)
-        return replace(self, rows=replace(self.rows, table=table))
-
 
 @dataclass(frozen=True)
 class Estimates:

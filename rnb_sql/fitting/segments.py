@@ -23,8 +23,8 @@ from rnb_sql.fitting.fit import prepare, solve
 from rnb_sql.fitting.problem import Problem
 from rnb_sql.fitting.segment_assembly import assemble_segments
 from rnb_sql.fitting.segment_sizes import SegmentSizes
-from rnb_sql.fitting.validation import plan_remarks, without_notes
-from rnb_sql.messages import progress
+from rnb_sql.fitting.validation import plan_remarks
+from rnb_sql.messages import progress, without_notes
 from rnb_sql.options import option
 from rnb_sql.scorecard.card import LeftOut, Scorecard
 from rnb_sql.scorecard.segments import MAX_CARDS, Difference, SegmentedCard, SegmentGain

@@ -1,8 +1,6 @@
 """Fit with a hold-out or with cross-validation."""
 
-import logging
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 
 from rnb_sql.data.drawing import Split
@@ -30,7 +28,7 @@ from rnb_sql.fitting.card_making import assemble
 from rnb_sql.fitting.fit import estimate, prepare, solve
 from rnb_sql.fitting.problem import Problem
 from rnb_sql.fitting.reject_inference import with_inferred_outcomes
-from rnb_sql.messages import notes
+from rnb_sql.messages import without_notes
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.spec import Spec
 from rnb_sql.scoring.copying import copy_bins, keeping_bins
@@ -106,10 +104,7 @@ def _validated(
         problems = [prepared(fold.training).without_values() for fold in folds]
         _copy_bins(folds, [*problems, *others], grouping, spec)
         # Only its scores are used, so such a card needs neither intervals nor a search for leaks.
-        return [
-            completed(assemble(each, estimate(each.on_copy())), each, is_split=True)
-            for each in problems
-        ]
+        return [completed(assemble(each, estimate(each)), each, is_split=True) for each in problems]
 
     with plan.splits(replace(rows, id=id), id) as splits:
         problem = prepared(rows if plan.folds else splits[0].training, skipped)
@@ -119,7 +114,7 @@ def _validated(
         with without_notes():
             for folds in chunks(splits if plan.folds else [], _FOLDS_AT_ONCE):
                 cards += fold_cards(folds, others=[problem])
-        card = completed(solve(problem.on_copy()), problem, is_split=not plan.folds)
+        card = completed(solve(problem), problem, is_split=not plan.folds)
         if plan.test_where:  # unlike a random draw, these rows may be of another kind
             check_match(card, splits[0].test.table, allow_mismatch=True)
         has_ids = without_unique_id(replace(rows, id=id)).id is not None
@@ -182,17 +177,3 @@ def plan_remarks(plan: ValidationPlan, spec: Spec) -> list[str]:
     if spec.base_rate is not None:
         remarks.append(f"The rows are weighted to the base rate of {spec.base_rate:.2%}.")
     return remarks
-
-
-@contextmanager
-def without_notes() -> Iterator[None]:
-    """For fits that would repeat what the first one said."""
-
-    def drop(_record: logging.LogRecord) -> bool:
-        return False
-
-    notes.addFilter(drop)
-    try:
-        yield
-    finally:
-        notes.removeFilter(drop)

@@ -20,7 +20,7 @@ from rnb_sql.fairness.audit import AuditOptions, audit
 from rnb_sql.fairness.outcome_audit import audit_outcome
 from rnb_sql.fairness.outcome_results import AnyAudit
 from rnb_sql.fairness.population import has_values
-from rnb_sql.fitting.validation import without_notes
+from rnb_sql.messages import without_notes
 from rnb_sql.report import trials
 from rnb_sql.report.correlations import correlations
 from rnb_sql.report.findings import Findings, Sample

@@ -207,6 +207,13 @@ def test_a_small_group_fails_the_gate_only_beyond_doubt():
     )
     assert doubtful.groups[1].small and doubtful.passed and "'b'" in doubtful.reasons[0]
     assert certain.verdict == "fail"
+    assert certain.widest("demographic_parity").group == "c"
+
+
+def test_the_text_names_the_decision_in_the_models_words():
+    rows, names = people(800), {"above": "Decline", "below": "Approve"}
+    named = rnb_sql.fit(rows, "y", features=FEATURES, threshold=0.5, decisions=names)
+    assert '"Selected" means the decision "Decline", which is bad' in str(named.audit(rows, "sex"))
 
 
 def test_rows_without_an_outcome_count_toward_selection():

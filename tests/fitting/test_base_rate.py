@@ -139,6 +139,9 @@ def test_a_part_of_the_sample_is_not_passed_off_as_the_population(model, caplog)
     part = SAMPLE[SAMPLE.debt > 1]
     assert model.evaluate(part).outcome_rate == pytest.approx(part.bad.mean())
     assert f"outcome rate of {part.bad.mean():.2%}, which is nearer to" in caplog.text
+    caplog.clear()
+    model.drift(part, outcomes=True)  # which reads the outcome twice
+    assert caplog.text.count("which is nearer to") == 1
 
 
 def test_an_audit_of_the_sample_gives_the_populations_rates(model):

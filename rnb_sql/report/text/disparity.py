@@ -82,8 +82,8 @@ def cost_sentences(mitigation: Mitigation) -> list[str]:
         *sentences,
         f"{cost}.",
         *_cost_of_fitting_again(mitigation, lost),
-        f"The share selected goes from {share_text(before.selection_rate or 0)} "
-        f"to {share_text(after.selection_rate or 0)}.",
+        f'The share with the decision "{mitigation.after.decision}" goes from '
+        f"{share_text(before.selection_rate or 0)} to {share_text(after.selection_rate or 0)}.",
     ]
 
 

@@ -25,12 +25,8 @@ def audit_text(audit: Audit) -> str:
     groups = [(group.group + " *" * group.small, group) for group in audit.groups]
     fields = [*size_fields(audit.overall), *_RATES, *_SCORES]
     columns = [field for field in fields if getattr(audit.overall, field) is not None]
-    effect = "good" if audit.favourable else "bad"
     parts: list[str | Sequence[str]] = [
-        [
-            *audit.remarks,
-            f"A row is selected above {audit.threshold:g}, which is {effect} for the person.",
-        ],
+        [*audit.remarks, _what_selected_means(audit)],
         figures_table(title, columns, [*groups, ("all", audit.overall)]),
         _distributions(audit),
         [
@@ -82,11 +78,23 @@ def mitigation_text(mitigation: Mitigation) -> str:
         _frontier(mitigation) if mitigation.frontier else "",
         [
             *mitigation.remarks,
+            _what_selected_means(mitigation.after),
             f"Each gap is the widest of any group from {mitigation.after.reference}.",
         ],
         text_table(("", *audits), rows),
         _footnote(gap for gaps in widest.values() for gap in gaps),
         cost_sentences(mitigation),
+    )
+
+
+def _what_selected_means(audit: Audit) -> str:
+    """The tables keep the short heading, so it is defined in the model's own words."""
+    effect = f"which is {'good' if audit.favourable else 'bad'} for the person"
+    if audit.decision is None:
+        return f"A row is selected above {audit.threshold:g}, {effect}."
+    return (
+        f'"Selected" means the decision "{audit.decision}", {effect}. '
+        f"The threshold is {audit.threshold:g}."
     )
 
 
