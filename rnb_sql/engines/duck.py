@@ -214,15 +214,14 @@ class DuckEngine(Engine):
 
     def _room_to_write(self, width: int) -> AbstractContextManager[None]:
         """To write rows in order, DuckDB wants 16 MiB of the limit for each column on each thread
-        but the first. It uses far less, so the limit is lifted meanwhile: by less on a database,
-        whose cached blocks do fill it."""
+        but the first, so the limit is lifted meanwhile. It is lifted no further, since rows that
+        wait for their turn fill a quarter of it, and a database's cached blocks fill the rest."""
         if not self._megabytes:
             return nullcontext()
-        limit = self._megabytes + 17 * width * self._threads
+        wanted = 17 * width * (self._threads - 1)
+        limit = self._megabytes + wanted
         if self._caches_blocks:
-            limit = max(
-                self._megabytes, min(32 + 17 * width * (self._threads - 1), _MAX_CACHED_MEGABYTES)
-            )
+            limit = max(self._megabytes, min(32 + wanted, _MAX_CACHED_MEGABYTES))
         return self._set("memory_limit", f"{limit}MB", f"{self._megabytes}MB")
 
     @contextmanager

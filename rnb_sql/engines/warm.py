@@ -1,8 +1,7 @@
 """A DuckDB that stays open, for small frames.
 
 Opening a database and planning a model's query cost a hundred times what one row does. So each
-thread keeps a connection with the query prepared, and the rows pass through a table in a
-transaction that is rolled back.
+thread keeps a connection with the query prepared, over a source whose rows are swapped.
 """
 
 import os
@@ -14,33 +13,59 @@ import duckdb
 from rnb_sql.engines.duck import DuckEngine
 from rnb_sql.engines.engine import Row
 from rnb_sql.scorecard.values import ColumnType
-from rnb_sql.sql.dialect import Sql
+from rnb_sql.sql.dialect import Sql, fill
 from rnb_sql.sql.dialects import DuckDB
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 _MAX_ROWS = 100_000
-# With the optimizer, a prepared query is planned at each run, which pays from so many rows.
-_OPTIMIZED_ROWS = 25_000
-_MAX_KEPT = 64  # tables and statements, after which the thread starts afresh
+_MAX_KEPT = 64  # sources and statements, after which the thread starts afresh
+_LONG_QUERY = 500  # characters, from which a query is worth preparing
+_SHORT_EXPRESSION = 200  # characters, up to which one is worth repeating
 _threads = threading.local()
 
 
 def is_small_frame(data: Any) -> bool:
-    return (
-        hasattr(data, "iloc") or hasattr(data, "to_batches") or hasattr(data, "height")
-    ) and len(data) <= _MAX_ROWS
+    """Whether the data is a pandas, Arrow or Polars frame that one thread scores quickest."""
+    is_frame = any(hasattr(data, name) for name in ("iloc", "to_batches", "height"))
+    return is_frame and len(data) <= _MAX_ROWS
 
 
 class _PreparedDuckDB(DuckDB):
-    """The SQL that DuckDB runs quickest for a few rows."""
+    """The SQL that DuckDB runs quickest on a frame, without its optimizer."""
 
-    nests_steps = True
+    nests_steps = True  # each CTE would be stored
+    ranks_first_alone = False  # no column is skipped
+
+    def trimmed(self, text: object) -> Sql:
+        """Without a dictionary to work on, trim takes five times as long as this test."""
+        if len(str(text)) > _SHORT_EXPRESSION:
+            return super().trimmed(text)
+        is_padded = fill("prefix({0}, ' ') OR suffix({0}, ' ')", text)
+        return fill("CASE WHEN {} THEN {} ELSE {} END", is_padded, super().trimmed(text), text)
+
+
+class _FrameSource:
+    """The current frame of one schema. DuckDB asks for its rows anew at each scan."""
+
+    def __init__(self, name: Sql, schema: "pa.Schema") -> None:
+        self.name = name
+        self.rows = self._no_rows = schema.empty_table()
+
+    def clear(self) -> None:
+        self.rows = self._no_rows
+
+    def __arrow_c_schema__(self) -> object:
+        return self.rows.schema.__arrow_c_schema__()
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self.rows.__arrow_c_stream__(requested_schema)
 
 
 class WarmEngine(DuckEngine):
-    # Without the optimizer each CTE is stored, and for few rows a step costs more than it saves.
+    """An engine for one thread. Closing it only lets go of the frame."""
+
     dialect = _PreparedDuckDB()
     is_warm = True
 
@@ -48,38 +73,37 @@ class WarmEngine(DuckEngine):
         # It starts no threads. A forked process inherits the database without them, and closing it
         # would wait for ever.
         super().__init__(duckdb.connect(config={"threads": 1, "async_threads": 0}))
-        self.connection.execute("SET enable_progress_bar = false")
+        # With the optimizer, a prepared query would be planned again at each run.
+        self.connection.execute("SET enable_progress_bar = false; PRAGMA disable_optimizer")
         self._process = os.getpid()
-        self._tables: dict[pa.Schema, Sql] = {}
+        self._sources: dict[pa.Schema, _FrameSource] = {}
         self._columns: dict[Sql, dict[str, ColumnType]] = {}
-        self._prepared: dict[tuple[str, bool], str] = {}
-        self._holds_rows = False
-        self._optimizes = True
+        self._prepared: dict[str, str] = {}
 
     @classmethod
     def of_this_thread(cls) -> "WarmEngine":
+        """The thread's engine, which is opened if it has none."""
         engine: WarmEngine | None = getattr(_threads, "engine", None)
         if (
             engine is None
             or engine._process != os.getpid()
-            or len(engine._tables) + len(engine._prepared) > _MAX_KEPT
+            or len(engine._sources) + len(engine._prepared) > _MAX_KEPT
         ):
             engine = _threads.engine = cls()
         return engine
 
     def register(self, frame: Any) -> Sql:
-        with self._running("-- read a frame"):
-            if self._optimizes != (optimizes := len(frame) >= _OPTIMIZED_ROWS):
-                self.connection.execute(f"PRAGMA {'enable' if optimizes else 'disable'}_optimizer")
-                self._optimizes = optimizes
-            rows = self.connection.from_arrow(frame)
-            if (name := self._tables.get(frame.schema)) is None:
-                rows.limit(0).create(name := Sql(f"frame_{len(self._tables)}"))
-                self._columns[name], self._tables[frame.schema] = super().columns(name), name
-            self._holds_rows = True
-            self.connection.begin()
-            rows.insert_into(name)
-        return name
+        """An Arrow table takes the place, and the name, of the last one that had its schema."""
+        schema = frame.schema
+        source = self._sources.get(schema)
+        if source is None:
+            source = _FrameSource(Sql(f"frame_{len(self._sources)}"), schema)
+            with self._running("-- read a frame"):
+                self.connection.register(source.name, source)
+            self._columns[source.name] = super().columns(source.name)
+            self._sources[schema] = source
+        source.rows = frame
+        return source.name
 
     def columns(self, relation: Sql) -> dict[str, ColumnType]:
         return self._columns.get(relation) or super().columns(relation)
@@ -93,14 +117,14 @@ class WarmEngine(DuckEngine):
             return self.connection.sql(self._statement(sql)).to_arrow_table()
 
     def close(self) -> None:
-        if self._holds_rows:
-            self._holds_rows = False
-            self.connection.rollback()
+        for source in self._sources.values():
+            source.clear()
 
     def _statement(self, sql: str) -> str:
-        if not sql.startswith("WITH"):
+        if len(sql) < _LONG_QUERY or not sql.startswith(("WITH", "SELECT")):
             return sql
-        if (key := (sql, self._optimizes)) not in self._prepared:
-            self.connection.execute(f"PREPARE query_{len(self._prepared)} AS {sql}")
-            self._prepared[key] = f"EXECUTE query_{len(self._prepared)}"
-        return self._prepared[key]
+        if sql not in self._prepared:
+            name = f"query_{len(self._prepared)}"
+            self.connection.execute(f"PREPARE {name} AS {sql}")
+            self._prepared[sql] = f"EXECUTE {name}"
+        return self._prepared[sql]

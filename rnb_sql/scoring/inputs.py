@@ -22,16 +22,16 @@ class Inputs:
 
     @property
     def columns(self) -> list[tuple[Sql, Sql]]:
+        """What the step selects: each expression that was read, with its alias."""
         return list(self._alias_of.items()) or [(Sql("1"), Sql("one"))]
 
     def expect(self, binnings: Sequence[Binning], rows: Sequence[float]) -> None:
         """Say how many rows are likely in each of a feature's bins, before any look-up of it."""
         if len(binnings) == 1:
-            self._rules[id(binnings[0])] = LevelRule(
-                self.source, binnings[0], rows, cleans=self._cleans
-            )
+            self._rules[id(binnings[0])] = self._new_rule(binnings[0], rows)
 
     def read(self, expression: Sql, name: str) -> Sql:
+        """Have the step compute an expression, under an alias like `name`, unless it does."""
         if expression not in self._alias_of:
             self._alias_of[expression] = self.source.dialect.identifier(self._aliases.claim(name))
         return fill("s.{}", self._alias_of[expression])
@@ -72,9 +72,11 @@ class Inputs:
         return value, column.bins_in(binning)
 
     def _rule(self, binning: Binning) -> LevelRule:
-        return self._rules.setdefault(
-            id(binning), LevelRule(self.source, binning, cleans=self._cleans)
-        )
+        return self._rules.setdefault(id(binning), self._new_rule(binning))
+
+    def _new_rule(self, binning: Binning, rows: Sequence[float] = ()) -> LevelRule:
+        cleans = self._cleans
+        return LevelRule(self.source, binning, rows, cleans=cleans, only_for_lookups=cleans)
 
     def _value(self, rule: LevelRule) -> Sql:
         return self.read(rule.prepared, rule.binning.column)

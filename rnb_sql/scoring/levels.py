@@ -4,6 +4,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 from rnb_sql.errors import RnbError
 from rnb_sql.scorecard.binning import Binning
@@ -30,7 +31,7 @@ from rnb_sql.scoring.comparison_types import (
 from rnb_sql.scoring.text_lookup import FEW_TESTS, TextLookup
 from rnb_sql.scoring.words import word_bin
 from rnb_sql.sql.dialect import Dialect, Sql, fill
-from rnb_sql.sql.expressions import case, commas, first_passing, is_among, pick
+from rnb_sql.sql.expressions import case, commas, first_passing, is_among, pick, pick_by_number
 from rnb_sql.sql.source import Source
 
 
@@ -52,12 +53,16 @@ class LevelRule:
     exact_codes: bool = False
     # Whether `prepared` makes NULL of NaN and infinity, which is clearer and a little slower.
     cleans: bool = False
+    # Whether only `lookup` reads `prepared`, so that the two may split the work as suits an engine.
+    only_for_lookups: bool = False
 
     @cached_property
     def prepared(self) -> Sql:
         """An expression over `t`, which a query computes once and gives an alias."""
         if self.binning.words:
             return word_bin(self.source, self.binning)
+        if self._is_numbered:
+            return self._dialect.text_number(self._read, self._text_groups())
         if self._is_coded:
             value = self._match(self._read, range(self.binning.bin_count))
             unseen = Sql(self.binning.unseen_bin)
@@ -67,6 +72,8 @@ class LevelRule:
 
     def lookup(self, value: Sql, by_bin: Sequence[object]) -> Sql:
         """What `by_bin` has for the bin of a `prepared` value."""
+        if self._is_numbered:
+            return pick_by_number(self._dialect, value, self._results(by_bin))
         return pick(self._dialect, value, by_bin) if self._is_coded else self._match(value, by_bin)
 
     def direct(self, by_bin: Sequence[object]) -> Sql:
@@ -76,6 +83,14 @@ class LevelRule:
     def bin_index(self, value: Sql, stride: int = 1) -> Sql:
         """The index of a `prepared` value's bin, times the stride."""
         return self.lookup(value, [index * stride for index in range(self.binning.bin_count)])
+
+    @cached_property
+    def _is_numbered(self) -> bool:
+        """Whether `prepared` is the place of a text's bin, from 1, so that it is sought once."""
+        if not (self.only_for_lookups and self._dialect.has_text_numbers) or self._is_coded:
+            return False
+        texts = list(chain(*self._text_groups())) if self._form == "text" else []
+        return len(texts) >= FEW_TESTS and "" not in texts
 
     # ---- Reading the column
 
@@ -151,7 +166,7 @@ class LevelRule:
         if self._spelling:
             read = self._spelling.respelled(dialect, read)
         if self._form == "number" and self.cleans and self._may_be_infinite:
-            return dialect.finite(read)
+            return read if self._lookup_cleans else dialect.finite(read)
         return dialect.exact_text(read) if self._form == "text" else read
 
     def _sparing_padded_levels(self, trimmed: Sql) -> Sql:
@@ -181,8 +196,13 @@ class LevelRule:
 
     @property
     def _is_clean(self) -> bool:
-        """Whether a number that is read is either finite or NULL."""
+        """Whether only finite numbers are compared with the cuts."""
         return self.cleans and not self._has_long_codes
+
+    @property
+    def _lookup_cleans(self) -> bool:
+        """Whether NaN and infinity are left for the first test of a look-up."""
+        return self.only_for_lookups and self._dialect.guards_in_lookups and self._may_be_infinite
 
     @cached_property
     def _spelling(self) -> CodeSpelling | None:
@@ -192,9 +212,13 @@ class LevelRule:
 
     # ---- Matching, for each form
 
-    def _match(self, value: Sql, by_bin: Sequence[object]) -> Sql:
+    def _results(self, by_bin: Sequence[object]) -> list[Sql]:
         results = [self._dialect.literal(result) for result in by_bin]
         results[self.binning.missing_bin] = results[self.binning.bin_of_missing]
+        return results
+
+    def _match(self, value: Sql, by_bin: Sequence[object]) -> Sql:
+        results = self._results(by_bin)
         match self._form:
             case "number":
                 return self._match_number(value, results)
@@ -243,7 +267,8 @@ class LevelRule:
             place = fill("COALESCE({}, {})", reached, len(ranges))
             return case(codes, pick(dialect, place, [*ranges, missing]))
         tests = [f"{value} < {bound}" for bound in bounds]
-        before = [(f"{value} IS NULL", missing), *codes]
+        is_missing = dialect.is_not_finite(value) if self._lookup_cleans else f"{value} IS NULL"
+        before = [(is_missing, missing), *codes]
         return first_passing(dialect, tests, ranges, rows=self.rows[: len(ranges)], before=before)
 
     def _match_range(self, value: Sql, ranges: list[Sql], missing: Sql, depth: int) -> Sql:

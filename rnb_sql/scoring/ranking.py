@@ -34,6 +34,7 @@ class _Gap(NamedTuple):
     column: Sql
     place: int  # on the card, from 1
     reason: str
+    largest: float  # in points
 
 
 def reasons(query: Query, router: Router, points: Sequence[Sql]) -> dict[str, Sql]:
@@ -75,7 +76,8 @@ def _gaps(query: Query, router: Router, points: Sequence[Sql]) -> list[_Gap]:
         whose = f"of {baseline}" if router.number is None else "on each card"
         title = f"against a baseline {whose}: {text}"
         column = query.add(step, steps, query.unused_name(f"gap_{features[0]}"), title)
-        gaps.append(_Gap(column, place, text))
+        largest = max(reason.largest_gap for reason in by_card if reason)
+        gaps.append(_Gap(column, place, text, largest))
     if len(gaps) < REASONS:
         step.comment += f" On this card, {REASON_COLUMNS[len(gaps)]} is always NULL."
     return gaps
@@ -102,10 +104,16 @@ def _ranks(gaps: Sequence[_Gap]) -> range:
     return range(min(REASONS, len(gaps)))
 
 
+def _ordered_reasons(dialect: Dialect, gaps: list[_Gap], material: int) -> Sql:
+    """A SELECT of the row's reasons, from a table of its gaps."""
+    rows = [(gap.column, gap.place, gap.reason) for gap in gaps]
+    return render(dialect, "score/ordered_reasons", gaps=rows, material=material)
+
+
 def _by_subqueries(query: Query, gaps: list[_Gap], material: int) -> list[Sql]:
     """For each rank, a subquery sorts a table of the row's gaps."""
     step = query.step("rnb_ranked", f"{_ORDER} Each column takes one of them.")
-    ordered = render(query.dialect, "score/ordered_reasons", gaps=gaps, material=material)
+    ordered = _ordered_reasons(query.dialect, gaps, material)
     return [
         query.add(step, fill("({} {})", ordered, query.dialect.nth_row(rank)), REASON_COLUMNS[rank])
         for rank in _ranks(gaps)
@@ -167,7 +175,7 @@ def _table(dialect: Dialect) -> Sql:
 def _by_array_subquery(query: Query, gaps: list[_Gap], material: int) -> list[Sql]:
     """One subquery sorts a table of the row's gaps, and gives the texts as an array."""
     step = query.step("rnb_ranked", _ORDER)
-    ordered = render(query.dialect, "score/ordered_reasons", gaps=gaps, material=material)
+    ordered = _ordered_reasons(query.dialect, gaps, material)
     array = query.add(step, fill("ARRAY({})", ordered), query.unused_name("ranked"))
     return [query.dialect.sorted_item(array, rank) for rank in _ranks(gaps)]
 
@@ -204,17 +212,19 @@ def _by_sorted_keys(query: Query, gaps: list[_Gap], material: int) -> list[Sql]:
         f"which the remainder by {shift} gives back. A reason that is earlier on the card has a "
         "higher number, and so wins a tie. Number 0 outranks any gap that is too small.",
     )
-    keys, labels = [], []
-    for number, gap in zip(range(len(gaps), 0, -1), gaps):
-        keys.append(fill("{} * {} + {}", gap.column, shift, number))
+    # With the keys that are likely to be large listed first, fewer are moved.
+    keys = [commas(dialect, [material * shift for _ in _ranks(gaps)])]
+    labels = [label_comment(f"no reason: the least gap, {material}, with number 0", dialect)]
+    for gap in sorted(gaps, key=lambda gap: -gap.largest):
+        keys.append(fill("{} * {} + {}", gap.column, shift, len(gaps) + 1 - gap.place))
         labels.append(label_comment(gap.reason, dialect))
-    keys.append(commas(dialect, [material * shift for _ in _ranks(gaps)]))
-    labels.append(label_comment(f"no reason: the least gap, {material}, with number 0", dialect))
     ordered = dialect.largest_items(dialect.array(one_a_line(keys, labels)), len(_ranks(gaps)))
     array = query.add(step, ordered, query.unused_name("ranked"))
+    ranked = [dialect.sorted_item(array, rank) for rank in _ranks(gaps)]
+    if dialect.ranks_first_alone and len(gaps) > REASONS:
+        largest = fill("GREATEST({})", commas(dialect, [material * shift, *keys[1:]]))
+        title = "the first of those, which is quicker to find alone"
+        ranked[0] = query.add(step, largest, query.unused_name("ranked_first"), title)
     by_number = [None, *(gap.reason for gap in reversed(gaps))]
-    texts = []
-    for rank in _ranks(gaps):
-        key = dialect.to_integer(dialect.sorted_item(array, rank))
-        texts.append(pick(dialect, dialect.modulo(key, shift), by_number))
-    return texts
+    numbers = [dialect.modulo(dialect.to_integer(key), shift) for key in ranked]
+    return [pick(dialect, number, by_number) for number in numbers]

@@ -22,6 +22,7 @@ class Reason:
     text: str
     features: list[int]  # places in the card
     baseline: float
+    largest_gap: float  # that any row can have
 
 
 def possible_reasons(card: Scorecard) -> list[Reason]:
@@ -36,8 +37,9 @@ def possible_reasons(card: Scorecard) -> list[Reason]:
         worst = sum(
             max(card.harm_sign * points for points in feature.bin_points()) for feature in features
         )
-        if (worst - card.harm_sign * baseline) * steps_per_point(card) >= material_steps(card):
-            reasons.append(Reason(_text(features[0]), places, baseline))
+        largest_gap = worst - card.harm_sign * baseline
+        if largest_gap * steps_per_point(card) >= material_steps(card):
+            reasons.append(Reason(_text(features[0]), places, baseline, largest_gap))
     return reasons
 
 

@@ -1,8 +1,10 @@
 """Send each row to its own card. For a model without segments, all of this adds nothing."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
+from rnb_sql.scorecard.binning import Binning
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.segments import SegmentedCard, cards_of
 from rnb_sql.scoring.inputs import Inputs
@@ -116,6 +118,11 @@ class _GatedInputs(Inputs):
 
     def read(self, expression: Sql, name: str) -> Sql:
         return self._shared.read(expression, name)
+
+    def _new_rule(self, binning: Binning, rows: Sequence[float] = ()) -> LevelRule:
+        """Text is left to the look-up, since the first step would search it for every card."""
+        rule = super()._new_rule(binning, rows)
+        return replace(rule, only_for_lookups=binning.cuts is not None)
 
     def _value(self, rule: LevelRule) -> Sql:
         value = rule.prepared

@@ -20,12 +20,16 @@ from rnb_sql.sql.expressions import Labelled, case, chunks, plus, total
 from rnb_sql.sql.steps import Query, Step
 
 LARGEST_EXPONENT = 700.0  # EXP raises an error on some engines soon after this
+_TEXT_NUMBERS_COMMENT = (
+    "Where its values are listed, it becomes the number of its level, from 1, in the order of the "
+    "next step. There, concat makes NULL empty, and least gives any unseen value the last number."
+)
 
 
 def inputs_comment(card: Scorecard, dialect: Dialect) -> str:
     """What a query says of the step that reads the source."""
     sentences = ["Read each column once, in the type that the card compares."]
-    if dialect.has_infinity:
+    if dialect.has_infinity and not dialect.guards_in_lookups:
         sentences.append("A number that is NaN or infinite counts as missing, so it becomes NULL.")
     types = {binning.column_type for binning in card.binnings().values()}
     if not dialect.typed_columns and types.intersection(NUMERIC):
@@ -36,6 +40,8 @@ def inputs_comment(card: Scorecard, dialect: Dialect) -> str:
     if "text" in types:
         sentences.append("Text is trimmed, and compared exactly whatever its collation.")
         sentences.append(dialect.exact_text_note)
+        if dialect.has_text_numbers and not isinstance(card, SegmentedCard):
+            sentences.append(_TEXT_NUMBERS_COMMENT)
     if card.vocabularies():
         sentences.append(WORDS_COMMENT)
     return " ".join(filter(None, sentences))
@@ -59,6 +65,8 @@ def points_comment(card: Scorecard, dialect: Dialect) -> str:
     sentences = ["Look up the points of each feature, as on the scorecard."]
     if isinstance(card, SegmentedCard):
         sentences.append("Only the card of the row is read. A feature that it lacks gives 0.")
+    if dialect.guards_in_lookups:
+        sentences.append("A number that is NaN or infinite counts as missing.")
     if not card.scale.whole_points:
         sentences.append(
             "Each comment has the points as the card rounds them, and the level. The query keeps "

@@ -126,6 +126,8 @@ class Dialect:
     infinity = "CAST('Infinity' AS DOUBLE)"
     logarithm = "LN"  # the function for the natural one
     bare_number_is_double = False  # on most engines, 0.1 is a decimal
+    # Whether a look-up is quicker if it tests `is_not_finite` itself, than after `finite`.
+    guards_in_lookups = False
     exact_digits = 0  # a decimal with at most this many digits is converted to the nearest double
 
     def integer_literal(self, value: int) -> Sql:
@@ -141,6 +143,10 @@ class Dialect:
     def finite(self, number: object) -> Sql:
         """The double, or NULL if it is NaN or infinite. On no engine is NaN less than infinity."""
         return fill("CASE WHEN ABS({0}) < {1} THEN {0} END", number, self.infinity)
+
+    def is_not_finite(self, number: object) -> Sql:
+        """Whether the double is NULL, NaN or infinite."""
+        return fill("{} IS NULL", self.finite(number))
 
     def floor(self, number: object) -> Sql:
         """A double of any size, rounded down, as a double."""
@@ -278,6 +284,7 @@ class Dialect:
 
     has_arrays = False
     has_text_map = False
+    has_text_numbers = False
     has_text_index = False
     has_text_hash = False
     has_range_index = False
@@ -288,6 +295,13 @@ class Dialect:
 
     def text_map(self, text: object, entries: object) -> Sql:
         """Of some (key, item) entries, the item whose key is the text, or NULL."""
+        raise NotImplementedError
+
+    def text_number(self, text: object, groups: Sequence[Sequence[str]]) -> Sql:
+        """The place, from 1, of the text's group. They are not yet SQL, and none holds ''.
+
+        The place after the last group is for NULL and '', and the next is for any other text.
+        """
         raise NotImplementedError
 
     def text_index(self, text: object, integers: Mapping[str, Sql]) -> Sql:
@@ -308,6 +322,8 @@ class Dialect:
     reasons_form: Literal[
         "subquery", "numbered subquery", "listagg", "array subquery", "sorted rows", "sorted keys"
     ] = "subquery"
+    # Whether the first of the sorted keys is also found alone, for a query that reads no other.
+    ranks_first_alone = False
     # What stops a planner from computing a column again at each use; see sql/steps.py.
     optimizer_barrier: Literal["", "lateral", "apply", "unnest", "hint"] = ""
     # Whether it merges steps and has no such barrier, so that a reused step needs a window.

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import NamedTuple, TypeVar
 
 from rnb_sql.sql.comments import label_comment
@@ -227,6 +227,14 @@ def is_among(dialect: Dialect, value: Sql, options: Sequence[Sql]) -> Sql:
         f"{value} IN ({commas(dialect, chunk)})" for chunk in chunks(options, dialect.max_in_items)
     ]
     return Sql(tests[0] if len(tests) == 1 else f"({' OR '.join(tests)})")
+
+
+def pick_by_number(dialect: Dialect, number: Sql, items: Sequence[Sql]) -> Sql:
+    """The constant whose place, from 1, is `number`. For dialects that have `text_number`."""
+    changes = sum(item != following for item, following in pairwise(items))
+    if changes > 1:
+        return fill("{}[{}]", dialect.array(listed(dialect, items)), number)
+    return first_passing(dialect, [f"{number} <= {place}" for place in range(1, len(items))], items)
 
 
 def pick(dialect: Dialect, index: Sql, items: Sequence[object]) -> Sql:

@@ -96,20 +96,18 @@ class Query:
         steps = [step for step in self._steps if step.columns]
         carried = list(dict.fromkeys(self.carried))
         reading = _select(self.first.columns, f"{self._relation} {dialect.table_alias}t")
+        columns = [(value, dialect.identifier(name)) for value, name in result]
+        if dialect.nests_steps:
+            return _nested(dialect, reading, carried, steps, columns)
         ctes = [_cte(self.first.name, _numbered(1, self.first.comment), reading)]
         last = self.first.name
-        if dialect.nests_steps:
-            for place, step in enumerate(steps):
-                passed = _ALL if place else carried
-                last = f"({computed_once(dialect, last, passed, step.columns)})"
-        elif dialect.optimizer_barrier == "lateral" and indexed:
+        if dialect.optimizer_barrier == "lateral" and indexed:
             ctes += _with_lateral_join(dialect, last, carried, self.shared, steps)
             last = "rnb_scored"
         else:
             key = carried[0] if indexed else None
             ctes += _chained(dialect, last, carried, steps, first_number=2, key=key)
             last = steps[-1].name
-        columns = [(value, dialect.identifier(name)) for value, name in result]
         return fill(
             "WITH {}\n-- Step {}: {}\nSELECT\n{}FROM {} {}s",
             ",\n".join(ctes),
@@ -161,6 +159,17 @@ def computed_once(
     if barrier == "unnest":
         return fill("{}  CROSS JOIN UNNEST(ARRAY[1]) AS optimizer_barrier (one)\n", select)
     return select
+
+
+def _nested(
+    dialect: Dialect, reading: Sql, carried: Sequence[Sql], steps: list[Step], result: list[Column]
+) -> Sql:
+    """Each step as a subquery of the next, with no comments."""
+    select = reading
+    for step in steps:
+        select = computed_once(dialect, f"({select})", carried, step.columns)
+        carried = _ALL
+    return fill("SELECT\n{}FROM ({}) {}s", aliased(result), select, dialect.table_alias)
 
 
 def _chained(

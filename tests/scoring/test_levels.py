@@ -303,11 +303,28 @@ def test_a_lone_nat_is_missing(loan_model, loan_book):
     )
 
 
-def test_a_prepared_query_assumes_nothing_from_earlier_frames(loan_model, monkeypatch):
-    monkeypatch.setattr("rnb_sql.engines.warm._OPTIMIZED_ROWS", 5_000)
+def test_a_prepared_query_assumes_nothing_from_earlier_frames(loan_model):
     rows = tables.loans(14_000, seed=8)
     narrow = rows.dropna().sort_values("income")[:5_500]
     for frame in (narrow, rows[:6_000], rows[:3], narrow[:1], rows[6_000:]):
         oracle.assert_scores_match(
             loan_model.card, frame, loan_model.score(frame, allow_mismatch=True)
         )
+
+
+@pytest.mark.parametrize("groups", [None, [["own", "rent"], ["it's"], ["other"]]])
+@pytest.mark.parametrize("collation", ["", "COLLATE nocase"])
+def test_a_stored_column_of_text_is_matched_exactly(groups, collation):
+    """A file compresses the column to a dictionary, whose entries DuckDB looks up once."""
+    rows = repeated(["own", "rent", "it's", "other", None], [0.1, 0.3, 0.5, 0.7, 0.9], copies=60)
+    model = rnb_sql.fit(rows, "y", id="id", columns={"x": {"groups": groups} if groups else {}})
+    texts = ["own", " own ", "OWN", "\town", "rent", "it's", "other", "new", "", "  ", None]
+    new = pd.DataFrame({"id": range(30 * len(texts)), "x": 30 * texts})
+    with duckdb.connect() as connection:
+        connection.execute("ATTACH ':memory:' AS stored (COMPRESS); USE stored")
+        connection.execute(f"CREATE TABLE t (id INTEGER, x VARCHAR {collation})")
+        connection.from_df(new).insert_into("t")
+        connection.execute("CHECKPOINT stored")
+        scores = model.score("t", db=connection, allow_mismatch=True)
+    oracle.assert_scores_match(model.card, new, scores)
+    oracle.assert_scores_match(model.card, new, model.score(new, allow_mismatch=True))

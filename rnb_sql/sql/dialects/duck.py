@@ -16,9 +16,11 @@ class DuckDB(Dialect):
     sqlglot_name = "duckdb"
 
     is_truth_takes_numbers = True  # and words such as 'yes'
+    guards_in_lookups = True
     exact_digits = 15
     has_arrays = True
     has_text_map = True
+    has_text_numbers = True
     has_text_index = True
     has_comments = True
     streams_windows = True
@@ -30,6 +32,7 @@ class DuckDB(Dialect):
     deletion_effects_query = "duckdb_deletion_effects"
 
     reasons_form = "sorted keys"  # structs take three times as long
+    ranks_first_alone = True  # which takes a sixth of the time
 
     name_bytes = 10_000
     flat_cuts = 2  # each branch of a CASE is a pass over the rows that are left
@@ -69,6 +72,9 @@ class DuckDB(Dialect):
     def finite(self, number: object) -> Sql:
         return fill("CASE WHEN isfinite({0}) THEN {0} END", number)
 
+    def is_not_finite(self, number: object) -> Sql:
+        return fill("{0} IS NULL OR NOT isfinite({0})", number)
+
     def row_hash(self, values: Sequence[str]) -> Sql:
         """Its hash is unsigned, so one bit is dropped."""
         return fill("CAST(hash({}) >> 1 AS BIGINT)", ", ".join(values))
@@ -89,6 +95,24 @@ class DuckDB(Dialect):
 
     def text_map(self, text: object, entries: object) -> Sql:
         return fill("map_from_entries([{}])[{}]", entries, text)
+
+    def text_number(self, text: object, groups: Sequence[Sequence[str]]) -> Sql:
+        """Unlike COALESCE and CASE, functions run once for each entry of a column's dictionary.
+
+        So concat stands in to make '' of NULL, and least, which skips NULL, to give a default.
+        """
+        groups = [*groups, [""]]
+        if all(len(group) == 1 for group in groups):
+            keys = commas(self, (key for (key,) in groups))
+            found = fill("list_position([{}], concat({}))", keys, text)
+        else:
+            entries = (
+                fill("({}, {})", self.literal(key), number)
+                for number, group in enumerate(groups, 1)
+                for key in group
+            )
+            found = self.text_map(f"concat({text})", commas(self, entries))
+        return fill("least({}, {})", found, len(groups) + 1)
 
     def text_index(self, text: object, integers: Mapping[str, Sql]) -> Sql:
         """A hash table of constant lists. MD5 is the one hash that no version can change.

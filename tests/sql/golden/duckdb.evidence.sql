@@ -21,13 +21,14 @@ WITH rnb_lines AS (
   ) AS v ("n", "bin_index", "feature", "level", "points")
 ),
 rnb_inputs AS NOT MATERIALIZED (
-  -- Step 2: Read each column once, in the type that the card compares. A number that is NaN or infinite counts as
-  -- missing, so it becomes NULL. Text is trimmed, and compared exactly whatever its collation.
+  -- Step 2: Read each column once, in the type that the card compares. Text is trimmed, and compared exactly
+  -- whatever its collation. Where its values are listed, it becomes the number of its level, from 1, in the order
+  -- of the next step. There, concat makes NULL empty, and least gives any unseen value the last number.
   SELECT
     t."id" AS "row_key",
-    CASE WHEN isfinite(CAST(t."income" AS DOUBLE)) THEN CAST(t."income" AS DOUBLE) END AS "income",
-    CASE WHEN isfinite(CAST(t."usage" AS DOUBLE)) THEN CAST(t."usage" AS DOUBLE) END AS "usage",
-    trim((CAST(t."home" AS VARCHAR) COLLATE "binary"), ' ') AS "home"
+    CAST(t."income" AS DOUBLE) AS "income",
+    CAST(t."usage" AS DOUBLE) AS "usage",
+    least(list_position(['mortgage', 'own', 'rent', ''], concat(trim((CAST(t."home" AS VARCHAR) COLLATE "binary"), ' '))), 5) AS "home"
   FROM "shop"."loans" AS t
 ),
 rnb_long AS (
@@ -35,34 +36,33 @@ rnb_long AS (
   SELECT s."row_key" AS "row_id", 1 AS n, 'income' AS feature,
     -- income
     CASE
-      WHEN s."income" IS NULL THEN 4  -- (missing)
-      WHEN s."income" < 36000 THEN CASE
+      WHEN s."income" IS NULL OR NOT isfinite(s."income") THEN 4  -- (missing)
+      WHEN s."income" < 36000                             THEN CASE
         WHEN s."income" < 23000 THEN 0  -- < 23000
         ELSE 1                          -- 23000 to < 36000
       END
-      WHEN s."income" < 50000 THEN 2  -- 36000 to < 50000
-      ELSE 3                          -- >= 50000
+      WHEN s."income" < 50000                             THEN 2  -- 36000 to < 50000
+      ELSE 3                                                      -- >= 50000
     END AS bin_index
   FROM rnb_inputs AS s
   UNION ALL SELECT s."row_key" AS "row_id", 2 AS n, 'usage' AS feature,
     -- usage
     CASE
-      WHEN s."usage" IS NULL THEN 3  -- (missing)
-      WHEN s."usage" < 0.3   THEN 0  -- < 0.3
-      WHEN s."usage" < 0.75  THEN 1  -- 0.3 to < 0.75
-      ELSE 2                         -- >= 0.75
+      WHEN s."usage" IS NULL OR NOT isfinite(s."usage") THEN 3  -- (missing)
+      WHEN s."usage" < 0.3                              THEN 0  -- < 0.3
+      WHEN s."usage" < 0.75                             THEN 1  -- 0.3 to < 0.75
+      ELSE 2                                                    -- >= 0.75
     END AS bin_index
   FROM rnb_inputs AS s
   UNION ALL SELECT s."row_key" AS "row_id", 3 AS n, 'home' AS feature,
     -- home
-    COALESCE(map_from_entries([
-      ('mortgage', 0),  -- mortgage
-      ('own', 1),       -- own
-      ('rent', 2)       -- rent
-    ])[s."home"], CASE
-      WHEN s."home" IS NULL OR s."home" = '' THEN 3  -- (missing)
-      ELSE 4                                         -- (unseen)
-    END) AS bin_index
+    [
+      0,  -- mortgage
+      1,  -- own
+      2,  -- rent
+      3,  -- (missing)
+      4   -- (unseen)
+    ][s."home"] AS bin_index
   FROM rnb_inputs AS s
 )
 -- Step 4: Give each bin its level and points.

@@ -1,48 +1,49 @@
 WITH rnb_inputs AS (
-  -- Step 1: Read each column once, in the type that the card compares. A number that is NaN or infinite counts as
-  -- missing, so it becomes NULL. Text is trimmed, and compared exactly whatever its collation.
+  -- Step 1: Read each column once, in the type that the card compares. Text is trimmed, and compared exactly
+  -- whatever its collation. Where its values are listed, it becomes the number of its level, from 1, in the order
+  -- of the next step. There, concat makes NULL empty, and least gives any unseen value the last number.
   SELECT
     t."id" AS "kept_id",
-    CASE WHEN isfinite(CAST(t."income" AS DOUBLE)) THEN CAST(t."income" AS DOUBLE) END AS "income",
-    CASE WHEN isfinite(CAST(t."usage" AS DOUBLE)) THEN CAST(t."usage" AS DOUBLE) END AS "usage",
-    trim((CAST(t."home" AS VARCHAR) COLLATE "binary"), ' ') AS "home"
+    CAST(t."income" AS DOUBLE) AS "income",
+    CAST(t."usage" AS DOUBLE) AS "usage",
+    least(list_position(['mortgage', 'own', 'rent', ''], concat(trim((CAST(t."home" AS VARCHAR) COLLATE "binary"), ' '))), 5) AS "home"
   FROM "shop"."loans" AS t
 ),
 rnb_points AS (
-  -- Step 2: Look up the points of each feature, as on the scorecard. Each comment has the points as the card
-  -- rounds them, and the level. The query keeps every digit, so that its scores are exactly those of the model.
-  -- The exponent e0 on one result makes them all doubles, and not decimals.
+  -- Step 2: Look up the points of each feature, as on the scorecard. A number that is NaN or infinite counts as
+  -- missing. Each comment has the points as the card rounds them, and the level. The query keeps every digit, so
+  -- that its scores are exactly those of the model. The exponent e0 on one result makes them all doubles, and not
+  -- decimals.
   SELECT
     s."kept_id" AS "kept_id",
     -- income
     CASE
-      WHEN s."income" IS NULL THEN 0.5867042224518639e0  --  +0.6  (missing)
-      WHEN s."income" < 36000 THEN CASE
+      WHEN s."income" IS NULL OR NOT isfinite(s."income") THEN 0.5867042224518639e0  --  +0.6  (missing)
+      WHEN s."income" < 36000                             THEN CASE
         WHEN s."income" < 23000 THEN 68.66600599355137e0  -- +68.7  < 23000
         ELSE 12.609695108451463e0                         -- +12.6  23000 to < 36000
       END
-      WHEN s."income" < 50000 THEN -35.61899384257203e0  -- -35.6  36000 to < 50000
-      ELSE -92.25845823182264e0                          -- -92.3  >= 50000
+      WHEN s."income" < 50000                             THEN -35.61899384257203e0  -- -35.6  36000 to < 50000
+      ELSE -92.25845823182264e0                                                      -- -92.3  >= 50000
     END AS "points_income",
     -- usage
     CASE
-      WHEN s."usage" IS NULL THEN 0                      --  +0.0  (missing)
-      WHEN s."usage" < 0.3   THEN -56.64257234780262e0   -- -56.6  < 0.3
-      WHEN s."usage" < 0.75  THEN -0.9579856176066617e0  --  -1.0  0.3 to < 0.75
-      ELSE 54.340393089546424e0                          -- +54.3  >= 0.75
+      WHEN s."usage" IS NULL OR NOT isfinite(s."usage") THEN 0                      --  +0.0  (missing)
+      WHEN s."usage" < 0.3                              THEN -56.64257234780262e0   -- -56.6  < 0.3
+      WHEN s."usage" < 0.75                             THEN -0.9579856176066617e0  --  -1.0  0.3 to < 0.75
+      ELSE 54.340393089546424e0                                                     -- +54.3  >= 0.75
     END AS "points_usage",
     -- home
-    COALESCE(map_from_entries([
-      ('mortgage', -5.149012453765941e0),  --  -5.1  mortgage
-      ('own', -54.28086808829244e0),       -- -54.3  own
-      ('rent', 45.90821014601963e0)        -- +45.9  rent
-    ])[s."home"], CASE
-      WHEN s."home" IS NULL OR s."home" = '' THEN 0  --  +0.0  (missing)
-      ELSE 0e0                                       --  +0.0  (unseen)
-    END) AS "points_home",
+    [
+      -5.149012453765941e0,  --  -5.1  mortgage
+      -54.28086808829244e0,  -- -54.3  own
+      45.90821014601963e0,   -- +45.9  rent
+      0,                     --  +0.0  (missing)
+      0e0                    --  +0.0  (unseen)
+    ][s."home"] AS "points_home",
     -- the count of values that training never saw
-    CASE WHEN s."usage" IS NULL THEN 1 ELSE 0 END
-      + COALESCE(map_from_entries([('mortgage', 0), ('own', 0), ('rent', 0)])[s."home"], 1) AS "unseen_values"
+    CASE WHEN s."usage" IS NULL OR NOT isfinite(s."usage") THEN 1 ELSE 0 END
+      + CASE WHEN s."home" <= 3 THEN 0 ELSE 1 END AS "unseen_values"
   FROM rnb_inputs AS s
 ),
 rnb_score AS (
@@ -97,10 +98,10 @@ rnb_ranked AS (
   SELECT
     s.*,
     list_aggregate([
-      s."gap_income" * 10 + 3,      -- income
-      s."gap_usage" * 10 + 2,       -- usage
-      s."gap_home" * 10 + 1,        -- home
-      20971520, 20971520, 20971520  -- no reason: the least gap, 2097152, with number 0
+      20971520, 20971520, 20971520,  -- no reason: the least gap, 2097152, with number 0
+      s."gap_income" * 10 + 3,       -- income
+      s."gap_usage" * 10 + 2,        -- usage
+      s."gap_home" * 10 + 1          -- home
     ], 'max', 3) AS "ranked"
   FROM rnb_gaps AS s
 )

@@ -100,10 +100,10 @@ rnb_ranked AS (
   SELECT
     s.*,
     ARRAY_SORT(ARRAY(
-      s."gap_income" * 10 + 3,      -- income
-      s."gap_usage" * 10 + 2,       -- usage
-      s."gap_home" * 10 + 1,        -- home
-      20971520, 20971520, 20971520  -- no reason: the least gap, 2097152, with number 0
+      20971520, 20971520, 20971520,  -- no reason: the least gap, 2097152, with number 0
+      s."gap_income" * 10 + 3,       -- income
+      s."gap_usage" * 10 + 2,        -- usage
+      s."gap_home" * 10 + 1          -- home
     ), FALSE) AS "ranked"
   FROM rnb_gaps AS s
 )

@@ -95,10 +95,10 @@ rnb_ranked AS (
   SELECT
     s.*,
     ARRAY_SORT(ARRAY_CONSTRUCT(
-      s."GAP_INCOME" * 10 + 3,      -- income
-      s."GAP_USAGE" * 10 + 2,       -- usage
-      s."GAP_HOME" * 10 + 1,        -- home
-      20971520, 20971520, 20971520  -- no reason: the least gap, 2097152, with number 0
+      20971520, 20971520, 20971520,  -- no reason: the least gap, 2097152, with number 0
+      s."GAP_INCOME" * 10 + 3,       -- income
+      s."GAP_USAGE" * 10 + 2,        -- usage
+      s."GAP_HOME" * 10 + 1          -- home
     ), FALSE) AS "RANKED"
   FROM rnb_gaps AS s
 )
