@@ -102,7 +102,7 @@ class Indicators:
         return _CrossTable(self._places, self._matrix.shape[1])
 
     def _by_row(self, effects: Floats) -> Floats:
-        return np.array([self._matrix @ of_predictor for of_predictor in effects])
+        return np.ascontiguousarray((self._matrix @ effects.T).T)
 
     def _by_bin(self, by_row: Floats) -> Floats:
         return np.asarray(np.atleast_2d(by_row) @ self._matrix)

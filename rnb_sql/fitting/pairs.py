@@ -1,28 +1,24 @@
 """Cross the pairs of columns that a spec names, or find those that add to the single columns."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache
-from itertools import combinations, pairwise
+from itertools import combinations
 
 import numpy as np
 import pyarrow as pa
-from msgspec.structs import replace
 
 from rnb_sql.errors import RnbError
 from rnb_sql.fitting.backfitting import Backfit, RowResiduals
-from rnb_sql.fitting.binning.choosing import as_cuts, category_binning, manual_cuts
-from rnb_sql.fitting.binning.cuts import even_starts, round_starts
-from rnb_sql.fitting.binning.tally import Ints, summed
+from rnb_sql.fitting.binning.tally import summed
 from rnb_sql.fitting.columns import Column
 from rnb_sql.fitting.decisions import Decisions
 from rnb_sql.fitting.held_out import best_first, model_of, steps_that_help
+from rnb_sql.fitting.pair_sides import Side, coarse_side, given_side
 from rnb_sql.fitting.sample import Sample
-from rnb_sql.fitting.terms import Term, choice_for, crossed_term
+from rnb_sql.fitting.terms import Term, crossed_term
 from rnb_sql.fitting.weights import Weights
 from rnb_sql.messages import notes
-from rnb_sql.scorecard.binning import Binning
-from rnb_sql.scorecard.spec import WILDCARD, ColumnSpec, SideSpec, Spec
+from rnb_sql.scorecard.spec import WILDCARD, Spec
 
 _STRONGEST = 40  # columns that are tried in pairs
 _SIDES = (3, 6, 16)  # the levels that a column may have in a pair
@@ -30,12 +26,6 @@ _SHORTLIST = 4  # pairs that are checked on held-out rows, for each one wanted
 _PRIOR_ROWS = (0.5, 2.0, 8.0, 32.0, 128.0)  # strengths of shrinkage to try, in units of variance
 _RANKING_PRIOR = 4.0  # likewise
 _LEAST_GAIN = 0.5  # in leave-one-out log likelihood, for a pair to be put to the held-out rows
-
-
-@dataclass(frozen=True)
-class _Side:
-    binning: Binning
-    bins: Ints
 
 
 def find_pairs(
@@ -48,7 +38,7 @@ def find_pairs(
     """Up to `spec.pairs` pairs: as many as help rows that the search has not seen."""
     usable = [term for term in by_strength(terms, weights) if _objection(term) is None][:_STRONGEST]
     sides = [
-        [_side(term, columns[term.name], spec, max_levels) for max_levels in _SIDES]
+        [coarse_side(term, columns[term.name], spec, max_levels) for max_levels in _SIDES]
         for term in usable
     ]
     middling = [of_column[1] for of_column in sides]
@@ -93,11 +83,11 @@ def named_pairs(
     spec, singles = decisions.spec, {term.name: term for term in terms}
     model = model_of(terms, weights, sample)
 
-    def sides(name: str, other: str) -> list[_Side]:
+    def sides(name: str, other: str) -> list[Side]:
         term, column = singles[name], columns[name]
         if side_spec := spec.for_column(name).paired.get(other):
-            return [_given_side(term, column, spec, side_spec)]
-        return [_side(term, column, spec, max_levels) for max_levels in _SIDES]
+            return [given_side(term, column, spec, side_spec)]
+        return [coarse_side(term, column, spec, max_levels) for max_levels in _SIDES]
 
     crossed: dict[frozenset[str], Term] = {}
     for first, second in spec.named_pairs:
@@ -151,14 +141,16 @@ def _objection(term: Term) -> str | None:
 def _add(
     model: Backfit, pair: Term, prior: float, singles: Sequence[Term], weights: Weights
 ) -> None:
-    """Left as they were, the single columns' effects would be too weak, and the next pair would
-    make up for that."""
+    """Add the pair to the model, and rescale the single columns' effects.
+
+    Left as they were, those would be too weak, and the next pair would make up for that.
+    """
     for _ in range(2):
         model.adjust([pair], prior)
         model.rescale(singles, weights.effects)
 
 
-def _crossings(firsts: Sequence[_Side], seconds: Sequence[_Side], sample: Sample) -> list[Term]:
+def _crossings(firsts: Sequence[Side], seconds: Sequence[Side], sample: Sample) -> list[Term]:
     return [
         crossed_term((first.binning, second.binning), (first.bins, second.bins), sample)
         for first in _distinct(firsts)
@@ -172,69 +164,11 @@ def _best(crossings: Sequence[Term], model: Backfit) -> tuple[float, float, Term
     return max(trials, key=lambda trial: trial[0])
 
 
-def _side(term: Term, column: Column, spec: Spec, max_levels: int) -> _Side:
-    """The column on at most so many levels, and within its own limits on bins."""
-    binning, tally, choice = term.binnings[0], column.tally, choice_for(column, spec)
-    column_spec, max_levels = choice.column_spec, min(max_levels, choice.max_bins or max_levels)
-    is_too_fine = column_spec.groups is None and max_levels < len(binning.groups)
-    if binning.cuts is not None and column_spec.cuts is None:
-        binning = _in_even_ranges(binning, column, max_levels, choice.min_share)
-    elif binning.ordered_groups and is_too_fine:
-        binning = _in_even_runs(binning, column, max_levels)
-    elif binning.cuts is None and is_too_fine:
-        coarse = ColumnSpec(
-            special=column_spec.special, max_bins=max_levels, min_bin=choice.min_share
-        )
-        limited = replace(spec, columns={column.name: coarse})
-        binning = category_binning(choice_for(column, limited), tally, column.listed)
-    return _Side(binning, column.bins(binning))
-
-
-def _in_even_ranges(binning: Binning, column: Column, max_ranges: int, min_share: float) -> Binning:
-    """With as many similarly filled ranges as leave each this share of all rows."""
-    tally = column.tally
-    ordinary = tally.bins(binning)[:-1] < binning.ranges
-    values, counts = tally.values[ordinary].astype(np.float64), tally.counts[:-1][ordinary]
-    shares = tally.shares[:-1][ordinary] / tally.shares.sum()
-    for ranges in range(max_ranges, 0, -1):
-        starts, cuts = round_starts(values, counts, ranges)
-        if not cuts or np.add.reduceat(shares, starts).min() >= min_share:
-            break
-    return replace(binning, cuts=as_cuts(cuts, binning.column_type))
-
-
-def _in_even_runs(binning: Binning, column: Column, max_runs: int) -> Binning:
-    """With neighbouring ordered levels merged into similarly filled ones."""
-    ordered, tally = binning.ordered_groups, column.tally
-    counts = summed(tally.bins(binning), tally.counts, binning.bin_count)[:ordered]
-    runs = [
-        tuple(value for group in binning.groups[start:end] for value in group)
-        for start, end in pairwise([*even_starts(counts, max_runs).tolist(), ordered])
-    ]
-    return replace(binning, groups=(*runs, *binning.groups[ordered:]), ordered_groups=len(runs))
-
-
-def _given_side(term: Term, column: Column, spec: Spec, side_spec: SideSpec) -> _Side:
-    binning = term.binnings[0]
-    key = "groups" if binning.cuts is None else "cuts"
-    if getattr(side_spec, key) is None:
-        raise RnbError(f"In a pair, {column.name!r} takes {key}, and its paired section has none.")
-    column_spec = replace(
-        spec.for_column(column.name), cuts=side_spec.cuts, groups=side_spec.groups
-    )
-    choice = choice_for(column, replace(spec, columns={column.name: column_spec}))
-    if binning.cuts is None:
-        binning = category_binning(choice, column.tally, column.listed)
-    else:
-        binning = replace(binning, cuts=manual_cuts(choice))
-    return _Side(binning, column.bins(binning))
-
-
-def _distinct(sides: Sequence[_Side]) -> list[_Side]:
+def _distinct(sides: Sequence[Side]) -> list[Side]:
     return list({side.binning: side for side in sides}.values())
 
 
-def _ranked(sides: Sequence[_Side], residuals: Sequence[RowResiduals]) -> list[tuple[int, int]]:
+def _ranked(sides: Sequence[Side], residuals: Sequence[RowResiduals]) -> list[tuple[int, int]]:
     """All pairs, by what their cells' shrunken effects add to the likelihood beyond chance."""
     gains = {}
     for (first, one), (second, other) in combinations(enumerate(sides), 2):
