@@ -99,6 +99,8 @@ def _class_gaps(card: Scorecard) -> tuple[float, float]:
         return _segmented_gaps(card)
     rate = card.training.positives / (card.training.positives + card.training.negatives)
     gaps = [_class_gap(card, feature) for feature in card.features]
+    if card.method == "per-bin":
+        return sum(gaps), sum(_shrunken_gap(card, feature) for feature in card.features)
     honest = (
         gap * shrinkage(feature, _chi_squared(card, feature, rate))
         for gap, feature in zip(gaps, card.features)
@@ -129,13 +131,38 @@ def _class_gap(card: Scorecard, feature: Feature) -> float:
     return gap / card.scale.factor
 
 
+def _shrunken_gap(card: Scorecard, feature: Feature) -> float:
+    """The same, with each level's shares of the classes as the fit expects them of new rows.
+
+    Per-bin smooths across many narrow bins, so their number says little about its optimism.
+    """
+    gap = sum(
+        level.points * (level.p_given_positive - level.p_given_negative) for level in feature.levels
+    )
+    return gap / card.scale.factor
+
+
 def _chi_squared(card: Scorecard, feature: Feature, rate: float) -> float:
     levels = [level for level in feature.levels if level.rows]
     variance = (
         sum(level.rows * (level.positives / level.rows - rate) ** 2 for level in levels)
         / feature.rows
     )
-    return training_size(card, feature.id_correlation) * variance / (rate * (1 - rate))
+    size = training_size(card, feature.id_correlation) * _enrichment_gain(card, rate)
+    return size * variance / (rate * (1 - rate))
+
+
+def _enrichment_gain(card: Scorecard, rate: float) -> float:
+    """How much better the rows tell the classes apart than their effective size suggests.
+
+    Weighting to a base rate makes a class light, and leaves all the evidence of its rows.
+    """
+    sample_rate, base_rate = card.training.sample_rate, card.spec.base_rate
+    if sample_rate is None or base_rate is None:
+        return 1.0
+    positive_weight, negative_weight = base_rate / sample_rate, (1 - base_rate) / (1 - sample_rate)
+    mean_weight = rate * positive_weight + (1 - rate) * negative_weight
+    return mean_weight / ((1 - rate) * positive_weight + rate * negative_weight)
 
 
 def shrinkage(feature: Feature, chi_squared: float) -> float:

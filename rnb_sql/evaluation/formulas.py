@@ -26,7 +26,9 @@ class Formula(Struct, frozen=True):
     is_date: bool
 
     def text(self, values: Values) -> str:
-        """Its value as it would be typed."""
+        """Its value as it would be typed. As in SQL, stray text in a raw column makes it unseen."""
+        if any(_is_stray(reader, values[reader.column]) for reader in self.sources):
+            return UNSEEN
         row = {reader.column: _read(reader, values[reader.column]) for reader in self.sources}
         value = worked_out(self.tree, row)
         if value is None or isinstance(value, str):
@@ -72,6 +74,11 @@ def source_binnings(card: Scorecard) -> dict[str, Binning]:
         truths = (("false",), ("true",)) if column.column_type == "boolean" else ()
         binnings[name] = replace(column.binning, groups=truths)
     return binnings
+
+
+def _is_stray(reader: Reader, text: str) -> bool:
+    """Whether a number, or true or false, is something else, and is not simply missing."""
+    return reader.form in ("number", "word") and reader.bin_of(text) == reader.bins - 1
 
 
 def _read(reader: Reader, text: str) -> Worked:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from rnb_sql.errors import RnbError
 from rnb_sql.evaluation.cells import CERTAIN, ratio
 from rnb_sql.evaluation.design_effect import Squares, design_effect
+from rnb_sql.evaluation.placements import placements
 from rnb_sql.evaluation.ranking import Z_95
 from rnb_sql.evaluation.results import Against, Swapped, SwapSet
 from rnb_sql.evaluation.scored import Reading, Scored
@@ -84,18 +85,20 @@ def compare_scores(
     measures = ["auc"]
     if scored.has_probability and other.is_probability:
         measures += ["brier", "log_loss"]
-    (row,) = scored.table.rows(
-        "evaluate/paired",
-        scored=scored,
-        other_risk=other.risk(fill("s.{}", OTHER_SCORE)),
-        positives=positives.weight,
-        negatives=negatives.weight,
-        approved=approve * weight,
-        favourable=favourable,
-        measures=list(map(Sql, measures)),
-        certain=CERTAIN,
-        rounding=_ROOM_ROUNDING,
-    )
+    risks = {"own": scored.risk, "other": other.risk(fill("s.{}", OTHER_SCORE))}
+    with placements(scored, risks) as placed:
+        (row,) = scored.table.rows(
+            "evaluate/paired",
+            placements=placed,
+            scored=scored,
+            positives=positives.weight,
+            negatives=negatives.weight,
+            approved=approve * weight,
+            favourable=favourable,
+            measures=list(map(Sql, measures)),
+            certain=CERTAIN,
+            rounding=_ROOM_ROUNDING,
+        )
     sums = map(float, row)
     swapped = [_swapped(next(sums), next(sums), weight) for _ in range(3)]
     ids_repeat = row[-1] > 1

@@ -8,8 +8,10 @@ from typing import NamedTuple, cast
 
 from rnb_sql.evaluation.cells import Cells, ratio
 from rnb_sql.evaluation.design_effect import Squares, design_effect
+from rnb_sql.evaluation.placements import placements
 from rnb_sql.evaluation.results import Band
 from rnb_sql.evaluation.scored import Scored
+from rnb_sql.sql.dialect import fill
 
 Z_95 = 1.959964
 _SLICES = 100
@@ -154,10 +156,11 @@ def _design_effects(
     scored: Scored, totals: Sequence[tuple[float, ...]], stride: int
 ) -> dict[int, float]:
     """Obuchowski's extension of DeLong's variance, in which an id may have rows in both classes."""
+    part = fill("s.grp - {}", scored.table.dialect.modulo("s.grp", stride))
+    with placements(scored, {"own": scored.risk}, part) as placed:
+        sums_by_part = scored.table.rows("evaluate/id_ranks", placements=placed, totals=totals)
     effects = {}
-    for code, *sums in scored.table.rows(
-        "evaluate/id_ranks", scored=scored, totals=totals, stride=stride
-    ):
+    for code, *sums in sums_by_part:
         influence, shares = Squares._make(map(float, sums[:2])), Squares._make(map(float, sums[2:]))
         # Each class's shares add up to 1.
         effects[int(code)] = design_effect(influence, shares, total_weight=2)

@@ -117,3 +117,14 @@ def test_an_overfitted_model_is_not_held_to_its_training_figures():
         rnb_sql.fit(noisy(400, 0), "bad", plain=True).drift(noisy(20_000, 1)).outcomes.ranking
         == "stable"
     )
+
+
+@pytest.mark.parametrize("method", ["relaxed", "per-bin"])
+@pytest.mark.parametrize("segment", [None, "owner"])
+def test_weights_and_a_base_rate_do_not_lower_what_is_expected(year, method, segment):
+    rows = loans(6_000, seed=2)
+    rows["w"] = np.random.default_rng(0).lognormal(0, 0.5, len(rows))
+    options = dict(id="id", weight="w", base_rate=0.02, method=method, segment=segment)
+    model = rnb_sql.fit(rows, "bad", **options)
+    auc = roc_auc_score(year.bad, model.score(year).probability)
+    assert model.drift(year).outcomes.expected_auc == pytest.approx(auc, abs=0.04)

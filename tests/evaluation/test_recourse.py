@@ -154,3 +154,19 @@ def test_derived_columns_follow_the_raw_ones_that_change():
             sizes.add(len(changes))
     assert {1, 2} <= sizes
     assert model.explain(every.loc[[place]], recourse=True).recourse == ways
+
+
+def test_stray_text_in_a_raw_column_leaves_its_derived_ones_unseen():
+    model = with_spec(derived_model(), threshold=0.3)
+    rows = EVERY_DERIVED_ROW.query("loan > 15 and late == 4").sample(4, random_state=0)
+    rows["value"] = "refused"
+    ways = 0
+    for place in rows.index:
+        row = rows.loc[[place]]
+        explanation = model.explain(row, recourse=True)
+        assert explanation.unseen
+        for way in explanation.recourse:
+            changed = row.assign(**{change.column: change.value for change in way.changes})
+            assert way.probability == pytest.approx(model.explain(changed).probability, abs=1e-12)
+            ways += 1
+    assert ways

@@ -11,10 +11,14 @@ function sourcesOf(columns) {
 function textIn(values, column) {
   if (!formulas.has(column)) return values.get(column);
   const { tree, sources, is_date } = formulas.get(column);
+  if (sources.some((reader) => isStray(reader, values.get(reader.column)))) return model.unseen;
   const value = workedOut(tree, ({ name }) => sourceValue(sources.find((reader) => reader.column === name), values.get(name)));
   if (value === null) return "";
   return is_date ? dateText(value * 1000) : String(value);
 }
+
+// Whether a number, or true or false, is something else, and is not simply missing.
+const isStray = (reader, text) => ["number", "word"].includes(reader.form) && readText(text, reader) === UNREADABLE;
 
 function sourceValue(reader, text) {
   const value = text === model.unseen ? MISSING : readText(text, reader);
