@@ -13,7 +13,6 @@ from rnb_sql.data.output import check_output
 from rnb_sql.drift.periods import Every, Period
 from rnb_sql.errors import RnbError
 from rnb_sql.exploration.explore import explore
-from rnb_sql.exploration.explore_means import explore_means
 from rnb_sql.exploration.results import Exploration
 from rnb_sql.exploration.subjects import Survey
 from rnb_sql.exploration.workbench.bench import bench_of
@@ -47,7 +46,7 @@ def explore_columns(
         check_output(output, [data, options.get("db")])
     with open_for_fit(data, spec, options, reads_others=period is not None) as table:
         survey = Survey.of(table, spec, period, every)
-        exploration = explore(survey) if spec.outcome == "binary" else explore_means(survey)
+        exploration = explore(survey)
         if output is not None:
             # The page's spec names any derived columns that were found, so it must define them.
             derived = as_written(survey.problem.spec).derived | spec.derived
