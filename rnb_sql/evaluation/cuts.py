@@ -3,17 +3,17 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
 from typing import Any, NamedTuple
 
 from rnb_sql.engines.table import Table
 from rnb_sql.errors import RnbError
-from rnb_sql.evaluation.scored import Scored
+from rnb_sql.evaluation.scored import Scored, narrow_snapshot
 from rnb_sql.scorecard.card import Scale
 from rnb_sql.sql.dialect import Sql, fill
-from rnb_sql.sql.templates import render, subquery
+from rnb_sql.sql.templates import render
 
 # In log odds. Engines differ in a probability's last digits, so a threshold keeps this far from
 # every score, and scores that are nearer together than a few times this are ties.
@@ -102,7 +102,7 @@ def cut_curve(
         bad_chance=bad_chance or Sql("0"),
         gap=4 * clearance(scored.scale) if scored.scale else 0.0,
     )
-    with replace(table, relation=subquery(query)).snapshot() as curve:
+    with narrow_snapshot(table, query) as curve:
         yield Curve(curve)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 
 from rnb_sql.engines.duck import DuckEngine
-from rnb_sql.evaluation.scored import Scored
+from rnb_sql.evaluation.scored import Scored, narrow_snapshot
 from rnb_sql.sql.dialect import Sql, fill
 from rnb_sql.sql.templates import render
 
@@ -33,8 +33,8 @@ def placements(scored: Scored, risks: Mapping[str, Sql], part: Sql | None = None
             # DuckDB runs out of memory if one query has several large sorts and joins.
             if isinstance(table.engine, DuckEngine):
                 whole = fill("WITH {}\n{}", _written(steps), query)
-                stored = snapshots.enter_context(table.engine.snapshot(whole))
-                query = fill("SELECT * FROM {}", stored)
+                stored = snapshots.enter_context(narrow_snapshot(table, whole))
+                query = fill("SELECT * FROM {}", stored.relation)
             steps[name] = query
 
         rows, names = Sql("labelled"), list(columns)

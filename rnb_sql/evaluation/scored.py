@@ -116,7 +116,8 @@ class Scored(Weighed):
         if self.is_held:
             yield self
             return
-        with self.table.snapshot() as table:
+        query = render(self.table.dialect, "data/stacked", relations=[self.table.relation])
+        with narrow_snapshot(self.table, query) as table:
             yield replace(self, table=table, is_held=True)
 
     def with_columns(self, **expressions: Sql) -> "Scored":
@@ -131,6 +132,17 @@ class Scored(Weighed):
         names = ["y", "grp", "score", "decision", *filter(present.get, present)]
         columns = [(expressions.get(name, fill("t.{}", name)), name) for name in names]
         return replace(self, table=projected(self.table, columns))
+
+
+@contextmanager
+def narrow_snapshot(table: Table, query: Sql) -> Iterator[Table]:
+    """A query's few columns, computed once for the block where the table's engine can keep them.
+
+    DuckDB's memory limit is lifted by a snapshot's width, to make room for writing wide rows. These
+    need none, and a sort or a join in the query would fill it.
+    """
+    with table.engine.snapshot(query, width=1) as relation:
+        yield replace(table, relation=relation)
 
 
 def projected(table: Table, columns: Sequence[tuple[Sql, str]]) -> Table:
