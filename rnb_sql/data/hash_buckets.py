@@ -38,6 +38,7 @@ class HashBuckets:
 
     table: Table
     key: Sql
+    is_random: bool = False  # whether the key is a hash already, and is drawn from for one purpose
 
     def bucket(self, purpose: Purpose) -> Sql:
         """From 0 to BUCKETS - 1, and independent between purposes.
@@ -50,7 +51,10 @@ class HashBuckets:
             return dialect.modulo(f"({value})", BUCKETS)
 
         spread = wrapped(f"ABS({wrapped(self.key)}) * {_MULTIPLIERS[0]} + {_SALTS[purpose]}")
-        return wrapped(f"{wrapped(f'{spread} * {spread}')} * {_MULTIPLIERS[1]}")
+        if self.is_random:  # to square it, an engine would work the key out twice
+            return spread
+        squared = wrapped(f"{spread} * {spread}")  # or consecutive keys would be evenly spaced
+        return wrapped(f"{squared} * {_MULTIPLIERS[1]}")
 
     def between(self, purpose: Purpose, low: float, high: float) -> Sql:
         """A condition that holds for the share of the rows from `low` up to `high`."""
@@ -76,11 +80,13 @@ def buckets_by_id(table: Table, id: str) -> HashBuckets:
 
 
 def buckets_by_content(table: Table, columns: Sequence[str], copies_apart: bool) -> HashBuckets:
-    """Equal rows share a hash bucket, unless `copies_apart`, which numbers them at the cost of a
-    sort."""
+    """For a fit's sample.
+
+    Equal rows share a hash bucket, unless `copies_apart`, which numbers them at the cost of a sort.
+    """
     content = content_hash(table, columns)
     if not copies_apart:
-        return HashBuckets(table, content)
+        return HashBuckets(table, content, is_random=True)
     alias = table.dialect.identifier(Aliases(table.dialect, table.columns).claim("rnb_bucket"))
     query = render(
         table.dialect,
@@ -135,11 +141,11 @@ def _content_value(table: Table, name: str) -> Sql:
     dialect, column_type = table.dialect, table.column_type(name)
     if column_type == "other" and not dialect.nested_casts_to_text:
         return Sql("0")  # such a column is never a feature there
+    if column_type == "text":  # a plain TRIM may take other blanks too, but is much quicker
+        return fill("COALESCE(TRIM({}), '')", dialect.to_text(table.ref(name)))
     value = read_as(
         dialect, table.ref(name), column_type, comparison_type(dialect, column_type, column_type)
     )
-    if column_type == "text":
-        return fill("NULLIF({}, '')", value)
     if column_type not in ("number", "single"):
         return value
     # Readers differ in a fraction's last digits, and in whether a missing number is NULL or NaN.
