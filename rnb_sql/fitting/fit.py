@@ -14,6 +14,7 @@ from msgspec.structs import replace as with_fields
 from rnb_sql.data.outcome import Labelled, Totals, label, totals
 from rnb_sql.engines.table import Table
 from rnb_sql.errors import RnbError, listing
+from rnb_sql.fitting.adjusting import is_adjusted
 from rnb_sql.fitting.amounts import in_own_units
 from rnb_sql.fitting.binning.tally import Floats
 from rnb_sql.fitting.candidate_names import candidate_names, dates_to_try
@@ -158,7 +159,7 @@ def estimate(problem: Problem) -> Estimates:
             passes = stack.enter_context(
                 passes_over(problem.rows, problem.totals, sample, terms, repeatedly=needs_steps)
             )
-        counted = passes.count(guess.result() if guess else None)
+        counted = passes.count(guess.result() if guess else None, is_adjusted(spec))
         check_counts(problem, counted.sums)
         risks = risks_of(terms, counted.sums, sample, spec, counted.residuals)
 

@@ -15,7 +15,7 @@ from rnb_sql.engines.engine import Row
 from rnb_sql.fitting.binning.tally import Floats
 from rnb_sql.fitting.counts import Packing
 from rnb_sql.fitting.design import Intercept
-from rnb_sql.fitting.family import BINOMIAL, Family, Tweedie
+from rnb_sql.fitting.family import Family, Tweedie
 from rnb_sql.fitting.outcome_sums import amounts_to_sum, family_sums, in_observations, indicator
 from rnb_sql.fitting.residual_sql import FittedSql, of_amounts, of_many_classes, of_two_classes
 from rnb_sql.fitting.sample import Sample, changed
@@ -84,15 +84,18 @@ class Passes:
         """For each term, the family's sums in each bin."""
         return self.count().sums
 
-    def count(self, predictor: Predictor | None = None, with_information: bool = True) -> Counted:
-        """The counts and, if a model is given, how it fits."""
+    def count(self, predictor: Predictor | None = None, with_information: bool = False) -> Counted:
+        """The counts and, if a model is given, how it fits.
+
+        Only adjusting the evidence needs the information.
+        """
         rows = self.rows
         amounts = {"outcomes": [Sql("y")] if rows.periods_at_risk else amounts_to_sum(rows)}
         if rows.periods_at_risk:
             amounts["first_periods"] = [indicator(f"s.code_{len(self.packing.packs)} = 0")]
         elif rows.outcome.distribution:
             amounts["above_zero"] = [indicator("s.y > 0")]
-        sums = self._sums(amounts, predictor, with_information and self.family is not BINOMIAL)
+        sums = self._sums(amounts, predictor, with_information)
         counts = [
             family_sums(rows, weights, list(outcomes))
             for (weights,), outcomes in zip(sums["rows"], sums["outcomes"])
@@ -255,7 +258,10 @@ def _rows_by_stratum(sums: _Sums) -> list[Floats] | None:
 def passes_over(
     rows: Labelled, totals: Totals, sample: Sample, terms: Sequence[Term], repeatedly: bool = False
 ) -> Iterator[Passes]:
-    """To be read `repeatedly`, each row's bins are copied first, if the engine can keep a copy."""
+    """Passes over the rows, in these terms' bins.
+
+    To be read `repeatedly`, each row's bins are copied first, if the engine can keep a copy.
+    """
     rows = sample.units.applied_to(rows)
     features = [term for term in terms if not term.is_baseline]
     packing = Packing.of([term.binnings for term in features], rows.table, sum(totals.rows))
