@@ -114,17 +114,11 @@ def loose_content_hash(table: Table, columns: Sequence[str]) -> Sql:
         value = _content_value(table, name)
         branches = []
         if table.column_type(name) == "text":
-            text, number = (
-                dialect.to_text(table.ref(name)),
-                _as_integer(dialect, table.ref(name), "text"),
-            )
+            text = dialect.to_text(table.ref(name))
+            number = _as_integer(dialect, table.ref(name), "text")
             may_be_digits = f"{text} < ':'"  # spares most text the regular expression
-            branches = [
-                (
-                    f"{may_be_digits} AND {number} IS NOT NULL",
-                    row_hash(dialect, [dialect.to_double(number)]),
-                )
-            ]
+            number_hash = row_hash(dialect, [dialect.to_double(number)])
+            branches = [(f"{may_be_digits} AND {number} IS NOT NULL", number_hash)]
             is_present = f"{text} NOT IN ({commas(dialect, _MISSING_TO_PANDAS)})"
             value = case([(is_present, fill("NULLIF(TRIM({}), '')", text))], Sql("NULL"))
         hashes.append(case(branches, row_hash(dialect, [value])))

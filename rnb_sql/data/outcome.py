@@ -51,9 +51,9 @@ class Labelled:
         if self.weight is None or self.weight == self.frequency:
             return self.weight
         squared = fill("{0} * {0}", self.weight)
-        return (
-            fill("({} / {})", squared, self.frequency) if self.frequency else fill("({})", squared)
-        )
+        if self.frequency:
+            return fill("({} / {})", squared, self.frequency)
+        return fill("({})", squared)
 
     @property
     def stratum(self) -> Sql:
@@ -70,6 +70,7 @@ class Labelled:
         return [expression for expression in read if expression]
 
     def where(self, condition: Sql) -> "Labelled":
+        """Those of the rows that meet a condition over `t`."""
         return replace(self, table=self.table.where(condition))
 
 
@@ -99,7 +100,9 @@ def label(
         notes.warning("Skipped %s rows with %s %s.", f"{skipped:,}", lacking, spec.target)
     if spec.base_rate is not None:
         rows = _weighted_to(rows, spec.base_rate)
-    return replace(rows, y=with_rules(rows.table, spec, rows.y)) if relabel else rows, skipped
+    if relabel:
+        rows = replace(rows, y=with_rules(rows.table, spec, rows.y))
+    return rows, skipped
 
 
 def read_outcome(table: Table, spec: Spec, known: Outcome | None) -> tuple[Labelled, int]:
@@ -233,9 +236,9 @@ def _checked(table: Table, spec: Spec, y: Sql, outcome: Outcome) -> tuple[Labell
         raise RnbError(_no_rows(table, spec, rows))
     if labelled < rows:
         table = table.where(fill("{} IS NOT NULL", y))
-    weight = (
-        fill("({} * {})", sampling, frequency) if sampling and frequency else sampling or frequency
-    )
+    weight = sampling or frequency
+    if sampling and frequency:
+        weight = fill("({} * {})", sampling, frequency)
     if weightless:
         table = table.where(fill("{} > 0", weight))
     key = spec.id if spec.id and table.find(spec.id) else None
@@ -244,9 +247,8 @@ def _checked(table: Table, spec: Spec, y: Sql, outcome: Outcome) -> tuple[Labell
 
 def _no_rows(table: Table, spec: Spec, rows: int) -> str:
     if not rows:
-        return f"{table.name} has no rows" + (
-            f" where {table.filter_text}." if table.filter_text else "."
-        )
+        where = f" where {table.filter_text}" if table.filter_text else ""
+        return f"{table.name} has no rows{where}."
     weights = " and ".join(repr(name) for name in (spec.weight, spec.frequency) if name)
     weighted = f" and a weight above 0 in {weights}" if weights else ""
     return f"No row of {table.name} has a value in {spec.target!r}{weighted}."
@@ -258,14 +260,13 @@ def _above(table: Table, target: str, limit: float) -> Sql:
 
 
 def with_rules(table: Table, spec: Spec, y: Sql) -> Sql:
+    """The outcome `y` after the spec's relabelling rules."""
     branches = []
     for rule in spec.rules:
         if rule.action == "relabel":
             require_numbers(table, rule)
-            band = (
-                [Condition(spec.target, at_least=rule.band[0], at_most=rule.band[1])]
-                if rule.band
-                else []
-            )
+            band = []
+            if rule.band:
+                band = [Condition(spec.target, at_least=rule.band[0], at_most=rule.band[1])]
             branches.append((all_hold(table, [*band, *rule.when]), table.dialect.literal(rule.to)))
     return case(branches, y)

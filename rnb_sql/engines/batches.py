@@ -64,15 +64,10 @@ def write_joined(parts: Iterable[pa.Table], columns: Mapping[str, ColumnType], p
 def _common_schema(schemas: Sequence[pa.Schema], columns: Mapping[str, ColumnType]) -> pa.Schema:
     fields = []
     for name, types in zip(schemas[0].names, zip(*(schema.types for schema in schemas))):
-        seen = set(types) - {pa.null()}
-        fields.append(
-            (
-                name,
-                _common_type(seen)
-                if seen
-                else _WITHOUT_VALUES.get(columns.get(name, ""), pa.string()),
-            )
-        )
+        if seen := set(types) - {pa.null()}:
+            fields.append((name, _common_type(seen)))
+        else:
+            fields.append((name, _WITHOUT_VALUES.get(columns.get(name, ""), pa.string())))
     return pa.schema(fields)
 
 
@@ -120,8 +115,9 @@ def array_of(cells: Sequence[object]) -> pa.Array:
 
 
 def _texts(cells: Sequence[object]) -> pa.Array:
-    texts = (
-        f"{cell:f}" if isinstance(cell, Decimal) else None if cell is None else str(cell)
-        for cell in cells
-    )
-    return pa.array(list(texts), pa.string())
+    return pa.array([None if cell is None else _text(cell) for cell in cells], pa.string())
+
+
+def _text(cell: object) -> str:
+    """A decimal is written without an exponent."""
+    return f"{cell:f}" if isinstance(cell, Decimal) else str(cell)

@@ -14,6 +14,8 @@ NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class Scratch:
+    """The folder is removed with this object, or at exit, if `remove` is never called."""
+
     def __init__(self) -> None:
         self._folder: str | None = None
 
@@ -30,9 +32,11 @@ class Scratch:
         return Path(self._folder, secrets.token_hex(6) + suffix)
 
     def holds(self, path: Path) -> bool:
+        """Whether the path is inside the folder."""
         return self._folder is not None and path.is_relative_to(self._folder)
 
     def remove(self) -> None:
+        """Delete the folder and all that it holds."""
         if self._folder:
             self._cleanup()
 

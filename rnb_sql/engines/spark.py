@@ -21,6 +21,7 @@ from rnb_sql.sql.names import TableName
 from rnb_sql.sql.types import column_type
 
 _RETRIES = 3  # the client's own 15 take ten minutes to report a wrong address
+_SECRET = re.compile(r";[^;=]+=([^;]{4,})|//[^/]*?:([^/]+)@")  # a parameter's value, or a password
 
 
 class SparkEngine(Engine):
@@ -29,9 +30,8 @@ class SparkEngine(Engine):
 
     def __init__(self, db: Any) -> None:
         self._owned = isinstance(db, str)
-        self._secrets = (
-            re.findall(r";[^;=]+=([^;]{4,})|//[^/]*?:([^/]+)@", db) if self._owned else []
-        )
+        matches = _SECRET.findall(db) if self._owned else []
+        self._secrets = [secret for match in matches for secret in match if secret]
         self._session = _connect(db) if self._owned else db
 
     def rows(self, sql: str) -> list[Row]:
@@ -96,7 +96,7 @@ class SparkEngine(Engine):
             raise
         except Exception as error:  # Py4J, gRPC and Spark share no base class
             message = re.split(r"\n'?\w+ \[|\n\tat |\n== SQL|\n\nJVM stacktrace", str(error))[0]
-            for secret in filter(None, (part for parts in self._secrets for part in parts)):
+            for secret in self._secrets:
                 message = message.replace(secret, "***")
             raise QueryError(message.strip(), sql) from None if self._secrets else error
 
