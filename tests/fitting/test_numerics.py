@@ -81,6 +81,13 @@ def test_monotone_runs_are_the_isotonic_regression(pairs):
     )
 
 
+@pytest.mark.parametrize("unflagged", [100, 10_000, 1_000_000])
+def test_a_rare_flag_keeps_its_evidence_however_many_rows_lack_it(unflagged):
+    """40 of 100 against a rate of 0.25 is over two standard errors, even beside only 100 rows."""
+    sums = np.array([[0.75 * unflagged, 0.25 * unflagged], [60, 40]])
+    assert 10 < prior_rows(sums, BINOMIAL) < 100
+
+
 @pytest.mark.parametrize("strength", [5, 50])
 def test_the_prior_recovers_the_spread_of_the_true_rates(strength):
     rng = np.random.default_rng(0)

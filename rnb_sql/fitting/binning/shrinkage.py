@@ -45,7 +45,10 @@ def _gains(sums: Floats, family: Family) -> Floats:
     if len(sums) < 2:
         return np.zeros(len(_STRENGTHS))
     surprise = (surprises(sums, family) ** 2).mean(axis=0)
-    sizes, size = np.unique(family.sizes(sums), return_inverse=True)
+    rows = family.sizes(sums)
+    # A level that holds most of the rows all but sets the base rate. That it is close to that rate
+    # says no more about the levels' spread than the other rows do.
+    sizes, size = np.unique(np.minimum(rows, rows.sum() - rows), return_inverse=True)
     spread = 1 + np.maximum(sizes - 1, 0) / (_STRENGTHS[:, None] + 1)
     gains = (1 - 1 / spread) @ np.bincount(size, surprise) - np.log(spread) @ np.bincount(size)
     return np.asarray(np.round(gains * family.freedom, 7))
