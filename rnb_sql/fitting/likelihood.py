@@ -1,14 +1,13 @@
 """The likelihood of rows in memory, as a function of a design's parameters."""
 
 from collections.abc import Sequence
-from functools import cache
 from typing import Any, Protocol
 
 import numpy as np
 
 from rnb_sql.fitting.binning.tally import Floats
 from rnb_sql.fitting.design import Design, Rows
-from rnb_sql.fitting.loading import glm, sparse
+from rnb_sql.fitting.loading import sparse
 
 DESIGN_CELLS = 4_000_000  # of a dense design matrix, held at once
 _CACHED_ROWS = 2_048  # of a design, which fit in the processor's cache
@@ -21,45 +20,33 @@ class Likelihood(Protocol):
         """Minus the Hessian."""
 
 
-@cache
-def _quick_glm() -> Any:
-    """statsmodels' GLM class, without a step that a fit has no use for."""
-
-    class QuickGLM(glm.GLM):  # type: ignore[misc, name-defined]
-        def initialize(self) -> None:
-            """Skip the rank of the design, which costs more than the fit and only sets degrees of
-            freedom."""
-
-    return QuickGLM
-
-
 class WeightLikelihood:
-    """One weight for each term: an ordinary GLM on the log relative risks."""
+    """One weight for each term: a GLM on the log relative risks, with statsmodels' family.
+
+    Its GLM class would also import the formula parsers, and copy the design for each Hessian.
+    """
 
     def __init__(self, design: Design, rows: Rows) -> None:
-        outcome, columns = rows.y.astype(np.float64), design.columns(rows.bins)
-        family, self._scale = rows.family.in_statsmodels()
-        self._model = _quick_glm()(
-            outcome,
-            columns,
-            family=family,
-            var_weights=rows.weights,
-            hasconst=False,
-        )
+        self._family, scale = rows.family.in_statsmodels()
+        self._outcome, self._weights = rows.y, rows.weights / scale
+        self._columns = design.columns(rows.bins).T
 
     def gradient(self, parameters: Floats) -> Floats:
+        family = self._family
         with np.errstate(over="ignore"):
-            return np.asarray(self._model.score(parameters, scale=self._scale))
+            means = family.fitted(parameters @ self._columns)
+            scores = (self._outcome - means) / family.link.deriv(means) / family.variance(means)
+        return np.asarray(self._columns @ (self._weights * scores))
 
     def curvature(self, parameters: Floats) -> Floats:
-        """As the GLM's own `hessian`, which is slower for making a copy of the whole design."""
+        family = self._family
         with np.errstate(over="ignore"):
-            information = self._model.hessian_factor(parameters, scale=self._scale, observed=False)
-        roots, columns = np.sqrt(information), self._model.exog.T
+            information = family.weights(family.fitted(parameters @ self._columns))
+        roots = np.sqrt(self._weights * information)
         curvature = np.zeros((len(parameters), len(parameters)))
         for start in range(0, len(roots), _CACHED_ROWS):
             batch = slice(start, start + _CACHED_ROWS)
-            scaled = columns[:, batch] * roots[batch]
+            scaled = self._columns[:, batch] * roots[batch]
             curvature += scaled @ scaled.T
         return curvature
 
@@ -77,7 +64,7 @@ def indicator_matrix(rows: Rows, sizes: Sequence[int]) -> Any:
 
 
 class ClassWeightLikelihood:
-    """One weight for each term in each class: a multinomial logit, which statsmodels' GLM lacks."""
+    """One weight for each term in each class: a multinomial logit, which is no GLM family."""
 
     def __init__(self, design: Design, rows: Rows) -> None:
         self._design, self._rows = design, rows
