@@ -85,7 +85,7 @@ class Family(ABC):
         return outcome
 
     def in_statsmodels(self) -> tuple[Any, float]:
-        """The same family for statsmodels' GLM, and its scale."""
+        """The same family in statsmodels, and its scale."""
         raise NotImplementedError
 
 

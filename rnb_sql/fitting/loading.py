@@ -16,14 +16,13 @@ optimize = LazyModule("scipy.optimize")
 sparse = LazyModule("scipy.sparse")
 sparse_linalg = LazyModule("scipy.sparse.linalg")
 special = LazyModule("scipy.special")
-glm = LazyModule("statsmodels.genmod.generalized_linear_model")
 glm_families = LazyModule("statsmodels.genmod.families")
 
 
 def load_libraries() -> None:
     """Import them all now."""
     _load_for_binning()
-    import statsmodels.genmod.generalized_linear_model  # noqa: F401
+    import statsmodels.genmod.families  # noqa: F401
 
 
 @contextmanager
