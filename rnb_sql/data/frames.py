@@ -10,7 +10,7 @@ from rnb_sql.data.files.pandas_index import saved_indexes, without_unnamed_index
 from rnb_sql.data.files.typed import with_text_typed
 from rnb_sql.engines.duck import DuckEngine
 from rnb_sql.errors import RnbError
-from rnb_sql.lazy import pa, pd, polars_errors
+from rnb_sql.lazy import np, pa, pd, polars_errors
 from rnb_sql.scorecard.values import level_text
 from rnb_sql.sql.dialect import Sql, fill
 from rnb_sql.sql.dialects import DUCKDB
@@ -103,12 +103,18 @@ def _from_pandas(frame: "pd.DataFrame", source: str, request: Request) -> "pa.Ta
 
 
 def _array(values: Any) -> "pa.Array":
+    """A pandas column or index in its own type or, if Arrow has none for it, as text."""
     dtype = values.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind in "biuf" and dtype != "float16":
+        # Arrow takes several times as long to unwrap a Series.
+        return _converted(values.to_numpy())
     if dtype.kind in "mM" and values.isna().all():  # a lone NaT says nothing of the column's type
         return pa.nulls(len(values), pa.string())
     if isinstance(dtype, pd.CategoricalDtype):
         codes = values.array.codes
         return _array(dtype.categories).take(pa.array(codes, mask=codes < 0))
+    if isinstance(dtype, pd.IntervalDtype | pd.PeriodDtype):
+        return _as_text(values)
     if isinstance(dtype, pd.SparseDtype):
         values = pd.Series(values.to_numpy())
     if values.dtype == "float16":
@@ -116,22 +122,26 @@ def _array(values: Any) -> "pa.Array":
     if values.dtype == object:
         values = pd.Series(values.to_numpy(), dtype=object)
         values = values.where(values.notna(), None)
-        is_nested = isinstance(
-            next((cell for cell in values if cell is not None), None), list | dict
-        )
-        is_typed = is_nested or pd.api.types.infer_dtype(values) in _ONE_TYPE
-    else:
-        is_typed = not isinstance(dtype, pd.IntervalDtype | pd.PeriodDtype)
-    if is_typed:
-        try:
-            return pa.array(values, from_pandas=True)
-        except (pa.ArrowException, OverflowError):
-            pass
-    cells = (
-        cell.item() if pd.api.types.is_scalar(cell) and hasattr(cell, "item") else cell
-        for cell in values
-    )
-    return pa.array(
-        [None if gap else level_text(cell) for cell, gap in zip(cells, pd.isna(values))],
-        pa.string(),
-    )
+        if not _has_one_type(values):
+            return _as_text(values)
+    return _converted(values)
+
+
+def _has_one_type(objects: "pd.Series") -> bool:
+    first = next((cell for cell in objects if cell is not None), None)
+    return isinstance(first, list | dict) or pd.api.types.infer_dtype(objects) in _ONE_TYPE
+
+
+def _converted(values: Any) -> "pa.Array":
+    try:
+        return pa.array(values, from_pandas=True)
+    except (pa.ArrowException, OverflowError):
+        return _as_text(values)
+
+
+def _as_text(values: Any) -> "pa.Array":
+    texts = []
+    for cell, is_missing in zip(values, pd.isna(values)):
+        is_numpy = pd.api.types.is_scalar(cell) and hasattr(cell, "item")
+        texts.append(None if is_missing else level_text(cell.item() if is_numpy else cell))
+    return pa.array(texts, pa.string())

@@ -39,6 +39,7 @@ def check_output(output: StrPath, inputs: Iterable[object]) -> None:
 
 
 def result_format(output: StrPath) -> str:
+    """The output's suffix, which must be .parquet or .csv."""
     suffix = ".csv" if output == STANDARD_OUTPUT else Path(output).suffix.lower()
     if suffix not in (".parquet", ".csv"):
         raise RnbError(f"Cannot tell the format of {output}. End its name with .parquet or .csv.")
@@ -48,6 +49,7 @@ def result_format(output: StrPath) -> str:
 def write_result(
     table: Table, query: Sql, columns: Mapping[str, ColumnType], output: StrPath
 ) -> None:
+    """Run a query over the table, and write its `columns`. A file appears whole or not at all."""
     suffix = result_format(output)
     query = exact_query(table, query, "parquet" if suffix == ".parquet" else "csv")
     with table.engine.result_in_duckdb(query, columns) as (duck, local_query):
@@ -75,10 +77,8 @@ def _files_read(source: str) -> Iterator[os.stat_result]:
     with suppress(OSError, ValueError):  # what cannot be found is reported when it is read
         if source == STANDARD_INPUT:
             yield os.fstat(sys.stdin.fileno())
-        for pattern in (
-            source,
-            *re.findall("'([^']+\\.\\w+)'", source),
-        ):  # a SELECT may name files too
+        quoted_files = re.findall(r"'([^']+\.\w+)'", source)  # a SELECT may name files too
+        for pattern in (source, *quoted_files):
             yield from (path.stat() for path in matching_paths(pattern))
 
 

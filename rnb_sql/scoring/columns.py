@@ -40,6 +40,7 @@ class ScoreColumns:
         keep: Sequence[str],
         interval: bool = False,
     ) -> "ScoreColumns":
+        """The names for a model's scores, with this key and these kept columns."""
         ends = interval_columns(card) if interval else []
         aliases = Aliases(dialect, [*reserved_columns(card, dialect), *ends])
         points = [aliases.claim(f"points_{name}") for name in feature_names(card)]
@@ -56,6 +57,7 @@ class ScoreColumns:
 
     @property
     def in_order(self) -> list[str]:
+        """Every column of the result."""
         ours = [
             *self.predictions.columns,
             *POINT_TOTALS,
@@ -69,6 +71,7 @@ class ScoreColumns:
         return [*self.key.values(), *ours, *self.kept.values()]
 
     def types(self, source: Source) -> dict[str, ColumnType]:
+        """The type of each, in order."""
         others: dict[str, ColumnType] = dict.fromkeys(TEXT_COLUMNS, "text")
         others |= {
             alias: source.column_type(name) for name, alias in (self.key | self.kept).items()
@@ -91,6 +94,7 @@ def interval_columns(card: Scorecard) -> list[str]:
 
 
 def needed_columns(card: Scorecard) -> list[str]:
+    """The columns without which a row cannot be scored."""
     exposure = [card.spec.exposure] if card.spec.exposure else []
     return list(dict.fromkeys([*card.columns_read(), *exposure]))
 

@@ -20,6 +20,7 @@ class Aliases:
         self._taken = {name.casefold() for name in reserved}
 
     def claim(self, wanted: str) -> str:
+        """Reserve the wanted name or, if it is taken or not allowed, one like it."""
         if self._dialect.replaced_in_aliases:
             wanted = re.sub(self._dialect.replaced_in_aliases, "_", wanted)
         if self._dialect.refused_in_names:
@@ -32,13 +33,13 @@ class Aliases:
         return name
 
     def claim_for_input(self, name: str) -> str:
+        """The same for a user's column, which becomes `input_<name>` if its name is taken."""
         return self.claim(f"input_{name}" if name.casefold() in self._taken else name)
 
     def _fitted(self, name: str, suffix: str) -> str:
-        return (
-            name.encode()[: self._dialect.name_bytes - len(suffix)].decode(errors="ignore").rstrip()
-            + suffix
-        )
+        room = self._dialect.name_bytes - len(suffix)
+        shortened = name.encode()[:room].decode(errors="ignore")
+        return shortened.rstrip() + suffix
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,7 @@ class TableName:
         return Sql(".".join(map(self.dialect.exact_name, self.parts)))
 
     def suffixed(self, suffix: str) -> "TableName":
+        """The name of another table in the same schema, such as `risk_scores` from `risk`."""
         last = self.parts[-1] + self.dialect.folded(suffix)
         if len(last.encode()) > self.dialect.name_bytes:
             raise RnbError(
@@ -98,6 +100,7 @@ def view_statements(name: TableName, query: Sql) -> list[Sql]:
 
 
 def is_query(text: str) -> bool:
+    """Whether the text begins like a SELECT, and so is no table's name."""
     return bool(_QUERY.match(text))
 
 

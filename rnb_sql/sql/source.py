@@ -80,6 +80,7 @@ class Source:
         return next((each for each in self.derived if each.strip().casefold() == folded), name)
 
     def actual(self, name: str) -> str:
+        """Like `find`, for a column that must be there."""
         column = self.find(name)
         if column is None:
             wanted, known = self.renamed.get(name, name), [*self._raw_columns, *self.derived]
@@ -140,6 +141,7 @@ class Source:
         return fill("t.{} = 1", self.spelled(flag)) if flag else None
 
     def column_type(self, name: str, assumed: ColumnType = "text") -> ColumnType:
+        """The column's type, or the `assumed` one where no column is known."""
         return self.columns[self.actual(name)] if self.columns else assumed
 
     def columns_in(self, expressions: Iterable[Sql]) -> set[str]:
@@ -162,5 +164,6 @@ class Source:
         return self
 
     def where(self, condition: Sql) -> Self:
+        """The rows that meet a condition over `t`."""
         query = render(self.dialect, "data/filter", source=self, condition=condition)
         return replace(self, relation=subquery(query))

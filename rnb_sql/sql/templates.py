@@ -14,10 +14,12 @@ _FOLDERS = (_PACKAGE / "sql_templates", _PACKAGE.parent / "sql_templates")
 
 
 def render(dialect: Dialect, template: str, /, **context: object) -> Sql:
+    """The SQL of a template, which is named like "score/card"."""
     return Sql(_environment(dialect).get_template(f"{template}.sql.j2").render(context).strip())
 
 
 def subquery(query: Sql) -> Sql:
+    """The query in parentheses. Its last line may be a comment."""
     return fill("(\n{}\n)", query)
 
 
