@@ -10,10 +10,9 @@ from rnb_sql.engines.engine import Engine, Row
 from rnb_sql.errors import RnbError
 from rnb_sql.options import option
 from rnb_sql.scorecard.units import Unit
-from rnb_sql.sql.dialect import Sql
+from rnb_sql.sql.dialect import Sql, UnpaddedColumn
 from rnb_sql.sql.source import Source
 from rnb_sql.sql.templates import render
-from rnb_sql.sql.types import UnpaddedColumn
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -29,6 +29,8 @@ _ROWS_PER_CELL = 500
 
 @dataclass(frozen=True)
 class Packing:
+    """Which features share each code. Within a code, the last feature's bin runs fastest."""
+
     features: Sequence[Sequence[Binning]]
     packs: list[list[int]]  # the features in each code
 
@@ -36,6 +38,7 @@ class Packing:
     def of(
         cls, features: Sequence[Sequence[Binning]], source: Source, rows: float = math.inf
     ) -> "Packing":
+        """Each feature, from the largest down, joins the first code that has room for it."""
         max_cells = min(_CELLS, rows / _ROWS_PER_CELL) if source.dialect.has_arrays else 0
         sizes = [bin_count(binnings) for binnings in features]
         packs: list[list[int]] = []
@@ -48,7 +51,7 @@ class Packing:
             if (pack := next(roomy, None)) is None:
                 packs.append([index])
             else:
-                pack.append(index)
+                pack.insert(0, index)  # the last needs no multiplying, which spares a long look-up
         return cls(features, packs)
 
     def coded_query(

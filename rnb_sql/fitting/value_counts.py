@@ -20,7 +20,7 @@ def value_counts(rows: Labelled, columns: Sequence[Column], key: Sql | None) -> 
     """
     table = rows.table
     form = "union" if table.dialect.long_form == "union" else "cross_join"
-    if table.dialect.name == "postgres" and not key:
+    if table.dialect.counts_by_grouping_sets and not key:  # counting keys would sort for each set
         form = "grouping_sets"
     # It is quicker to trim the few values than all the rows, but people could not be added up, and
     # other engines may group texts that differ in their padding.

@@ -7,9 +7,8 @@ from rnb_sql.errors import RnbError
 from rnb_sql.scorecard.units import Unit
 from rnb_sql.scorecard.values import INFINITY_WORDS, MISSING_WORDS, NUMERIC, ColumnType
 from rnb_sql.scoring.unit_text import number_in
-from rnb_sql.sql.dialect import Dialect, Sql, fill
+from rnb_sql.sql.dialect import Dialect, Sql, UnpaddedColumn, fill
 from rnb_sql.sql.expressions import case, commas
-from rnb_sql.sql.types import UnpaddedColumn
 
 # A word is text that stands for true or false.
 ComparisonType = Literal["number", "text", "word", "boolean", "date"]

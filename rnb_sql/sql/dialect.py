@@ -32,6 +32,10 @@ class ZonedColumn(Sql):
     """A column that is known to hold timestamps with a zone, where SQL cannot ask."""
 
 
+class UnpaddedColumn(Sql):
+    """A column of text that is known to have no value with a space at either end."""
+
+
 def fill(pattern: str, *parts: object, **named: object) -> Sql:
     """Put pieces of SQL into a pattern of our own. Users' text needs `Dialect.literal` first."""
     return Sql(pattern.format(*parts, **named))
@@ -361,6 +365,8 @@ class Dialect:
     rows_form: Literal["values", "unnamed", "union", "structs", "function"] = "values"
     # How each row becomes a row for each feature.
     long_form: Literal["cross join", "union"] = "cross join"
+    # Whether a fit counts the values of several columns by grouping sets, in place of that.
+    counts_by_grouping_sets = False
 
     def first_rows(self, count: object, is_ordered: bool = False) -> Sql:
         """What ends a query that should return at most this many rows, after any ORDER BY."""

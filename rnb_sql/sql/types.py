@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from rnb_sql.scorecard.values import ColumnType
-from rnb_sql.sql.dialect import Dialect, Sql
+from rnb_sql.sql.dialect import Dialect
 
 if TYPE_CHECKING:
     from sqlglot import exp
@@ -64,7 +64,3 @@ def _kind_of(parsed: "exp.DataType") -> ColumnType:
     if name in _SIZED_DECIMALS:
         return "integer" if sizes == ["0"] else "number"
     return _KINDS.get(name, "other")
-
-
-class UnpaddedColumn(Sql):
-    """A column of text that is known to have no value with a space at either end."""

@@ -36,6 +36,7 @@ class Postgres(PostgresFamily):
     has_arrays = True
     has_text_hash = True
     has_range_index = True
+    counts_by_grouping_sets = True  # which is a third of the work
     has_comments = True
 
     view_definition_query = "postgres_view_definition"
