@@ -11,6 +11,7 @@ from rnb_sql.data.outcome import label
 from rnb_sql.data.rejects import split_applicants
 from rnb_sql.data.splits import ValidationPlan as ValidationPlan
 from rnb_sql.engines.table import Table
+from rnb_sql.engines.warm import is_small_frame
 from rnb_sql.evaluation.results import Evaluation
 from rnb_sql.fitting.candidate_names import candidate_names, dates_to_try
 from rnb_sql.fitting.decisions import Decisions
@@ -18,6 +19,7 @@ from rnb_sql.fitting.fit import fit, prepare, solve
 from rnb_sql.fitting.pairs import check_paired_sections
 from rnb_sql.fitting.patterns import in_table_terms
 from rnb_sql.fitting.reject_inference import check_no_inference, inferring, with_inferred_outcomes
+from rnb_sql.fitting.sampler import is_always_whole
 from rnb_sql.fitting.scans import MAX_DRAWS, MAX_OUTCOME_SCANS, max_feature_scans
 from rnb_sql.fitting.segments import fit_segments
 from rnb_sql.fitting.validation import fit_and_validate
@@ -38,7 +40,8 @@ def fit_model(
     check_paired_sections(spec)
     if spec.rejects is None:
         check_no_inference(spec)
-    with open_for_fit(data, spec, options, reads_others=bool(plan)) as table:
+    warm = not plan and _suits_warm_engine(data, spec)
+    with open_for_fit(data, spec, options, reads_others=bool(plan), warm=warm) as table:
         if options.get("db") is not None:
             _announce_scans(table, spec, plan)
         card: Scorecard
@@ -67,6 +70,13 @@ def settled_types(spec: Spec) -> dict[str, ColumnType]:
 def parsed_derived(spec: Spec) -> dict[str, Expression]:
     """The spec's derived columns, for `open_table` to add."""
     return parsing.parse_derived(spec.derived) if spec.derived else {}
+
+
+def _suits_warm_engine(data: Any, spec: Spec) -> bool:
+    """That engine has no optimizer and no scratch folder, so the fit must need no join or copy."""
+    has_joins = spec.time is not None or bool(spec.word_columns)
+    has_parts = spec.segment is not None or spec.rejects is not None
+    return not (has_joins or has_parts) and is_small_frame(data) and is_always_whole(len(data))
 
 
 def _fit_with_rejects(
@@ -106,7 +116,7 @@ def _announce_scans(table: Table, spec: Spec, plan: ValidationPlan) -> None:
 
 
 def open_for_fit(
-    data: Any, spec: Spec, options: DataOptions, reads_others: bool
+    data: Any, spec: Spec, options: DataOptions, reads_others: bool, warm: bool = False
 ) -> AbstractContextManager[Table]:
     """With `reads_others`, columns that the spec does not name are wanted too, as by a plan."""
     only, spare_columns = None, None
@@ -124,6 +134,7 @@ def open_for_fit(
         only=only,
         spare_columns=spare_columns,
         key=spec.id,
+        warm=warm,
         any_order=True,
         features=computed_on,
         derived=parsed_derived(spec),

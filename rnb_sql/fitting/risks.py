@@ -1,7 +1,6 @@
 """Conditional probabilities and log relative risks, computed in SQL from the counts."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -153,9 +152,9 @@ def _estimate(
 
 
 def _in_sql(template: str, levels: Mapping[str, np.ndarray], **context: object) -> Floats:
-    with closing(WarmEngine.of_this_thread()) as local:
-        counts = local.register(pa.table(levels))
-        return np.array(local.rows(render(local.dialect, template, counts=counts, **context)))
+    local = WarmEngine.of_this_thread()  # left open, since it may hold the fit's own frame
+    counts = local.register(pa.table(levels))
+    return np.array(local.rows(render(local.dialect, template, counts=counts, **context)))
 
 
 def _silent(term: Term, counts: Floats, spec: Spec) -> np.ndarray:

@@ -36,6 +36,11 @@ _MAX_LUMP_OF_COPIES = 1.5
 _OUTCOME, _WEIGHT, _ID, _FIRST_VALUE = range(4)  # places among the columns that are fetched
 
 
+def is_always_whole(rows: int) -> bool:
+    """Whether a table of so many rows is its own sample, however wide it is."""
+    return rows <= _MIN_ROWS
+
+
 class Sampler:
     """Draws a sample of the rows, in at most `MAX_DRAWS` scans however often it is asked."""
 
