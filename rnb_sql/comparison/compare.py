@@ -23,9 +23,9 @@ from rnb_sql.evaluation.measure import measure
 from rnb_sql.evaluation.outcome_definition import as_fitted
 from rnb_sql.evaluation.results import Basis, Evaluation, Figures
 from rnb_sql.evaluation.scored import USUAL_THRESHOLD, Design, Scored, pooled, score_rows
-from rnb_sql.fitting.candidates import in_table_terms
-from rnb_sql.fitting.fit import prepare, solve
+from rnb_sql.fitting.fit import choose_terms, prepare, solve
 from rnb_sql.fitting.loading import load_libraries
+from rnb_sql.fitting.patterns import in_table_terms
 from rnb_sql.fitting.validation import plan_remarks
 from rnb_sql.messages import notes, progress, without_notes
 from rnb_sql.options import option
@@ -71,7 +71,7 @@ def compare(
     whole, _ = label(table, spec, relabel=False)
     if whole.id is None:  # a key that the fit finds to repeat must keep its rows on one side
         with without_notes():
-            whole = replace(whole, id=prepare(as_fitted(whole, spec), spec).rows.id)
+            whole = replace(whole, id=choose_terms(as_fitted(whole, spec), spec).rows.id)
     with (
         _bounded(whole, MAX_ROWS if max_rows is None else max_rows) as (rows, sampling),
         plan.splits(rows, rows.id) as splits,

@@ -35,6 +35,8 @@ def first_scale(spec: Spec) -> Scale:
 
 @dataclass(frozen=True)
 class Assembly:
+    """One card's fitted arrays, from which its features are built."""
+
     terms: Sequence[Term]
     risks: Sequence[Risks]
     weights: Weights

@@ -44,6 +44,8 @@ class LearnedWords:
 
 @dataclass(frozen=True)
 class Column:
+    """One column of the sample."""
+
     name: str
     column_type: ColumnType
     tally: Tally

@@ -14,6 +14,8 @@ _CACHED_ROWS = 2_048  # of a design, which fit in the processor's cache
 
 
 class Likelihood(Protocol):
+    """What Newton's method needs of a log likelihood."""
+
     def gradient(self, parameters: Floats) -> Floats: ...
 
     def curvature(self, parameters: Floats) -> Floats:

@@ -151,6 +151,7 @@ class Sample:
 
 
 def changed(rows: Labelled) -> RnbError:
+    """The error for two scans that disagree."""
     return RnbError(
         f"{rows.table.name} changed during the fit. Fit on a snapshot, or on rows fixed by "
         f"{option('where')}."

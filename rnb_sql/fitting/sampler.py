@@ -250,7 +250,7 @@ class Sampler:
 def _encoded(
     columns: Sequence[pa.ChunkedArray], column_types: Sequence[ColumnType]
 ) -> list[tuple[np.ndarray, Ints]]:
-    """The columns that have a type. Long ones are sorted side by side."""
+    """The first columns, one for each type. Long ones are sorted side by side."""
     if len(columns[0]) < _ROWS_FOR_THREADS:
         return list(map(encode, columns, column_types))
     with ThreadPoolExecutor(os.cpu_count()) as workers:

@@ -27,6 +27,7 @@ _SECOND_LOOK = 10
 
 
 def p_values(terms: Sequence[Term], weights: Weights, sample: Sample) -> list[float]:
+    """For each term, whether it adds to the others."""
     if weights.design is None or weights.solution is None:
         return [cell_test(term.cells, sample.overall_mean, sample).p_value for term in terms]
     design = weights.design
@@ -75,6 +76,8 @@ def _linear_predictors(design: Design, terms: Sequence[Term], models: Floats) ->
 
 
 class CellTest(NamedTuple):
+    """A chi-squared test across cells."""
+
     freedom: float
     statistic: float
     p_value: float

@@ -32,6 +32,8 @@ _PERCENTILES = (0.01, 0.25, 0.5, 0.75, 0.99)
 
 @dataclass(frozen=True)
 class Term:
+    """The bins of one column or of a pair, and the bin of each sampled row."""
+
     name: str
     binnings: tuple[Binning, ...]
     bins: Ints  # of each sampled row
@@ -62,6 +64,7 @@ class Term:
 
 
 def choice_for(column: Column, spec: Spec) -> Choice:
+    """What decides the column's bins, with any special codes that were found in it."""
     column_spec = spec.for_column(column.name)
     if column.words:
         column_spec = as_number(column_spec, spec, column.tally)
@@ -82,6 +85,7 @@ def independent_tally(column: Column, is_category: bool, sample: Sample) -> Tall
 def binned_term(
     column: Column, is_category: bool, sample: Sample, spec: Spec, smooth_cells: int
 ) -> Term:
+    """The column's term, on bins chosen from its counts."""
     choice, tally = choice_for(column, spec), independent_tally(column, is_category, sample)
     if is_category:
         binning = category_binning(choice, tally, column.listed)
@@ -93,6 +97,7 @@ def binned_term(
 
 
 def term_of(column: Column, binning: Binning, sample: Sample, spec: Spec) -> Term:
+    """The column's term, on these bins."""
     tally, choice, is_category = column.tally, choice_for(column, spec), binning.cuts is None
     bin_of_entry = tally.bins(binning)
     bins = bin_of_entry[column.codes]
@@ -129,6 +134,7 @@ def term_of(column: Column, binning: Binning, sample: Sample, spec: Spec) -> Ter
 
 
 def crossed_term(binnings: Sequence[Binning], bins_of_each: Sequence[Ints], sample: Sample) -> Term:
+    """A pair's term, with a bin for each combination of the two columns' bins."""
     first, second = binnings
     bins = bins_of_each[0] * np.int32(second.bin_count) + bins_of_each[1]
     return Term(

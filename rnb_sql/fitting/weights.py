@@ -37,6 +37,8 @@ _GUESS = 1.0
 
 @dataclass(frozen=True)
 class Weights:
+    """A fitted model, before it is put on a scale of points."""
+
     intercept: Intercept
     # On the linear predictor, for each bin of each term. With classes, each has them all in turn.
     effects: list[Floats]

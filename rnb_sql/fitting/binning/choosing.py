@@ -125,6 +125,7 @@ def _with_even_cuts(starts: Ints, counts: Floats, cells: int, min_observations: 
 
 
 def as_cuts(numbers: Sequence[float], column_type: ColumnType) -> tuple[float, ...]:
+    """A date is cut only between days."""
     return tuple(
         float(math.ceil(number)) if column_type == "date" else number for number in numbers
     )
@@ -272,6 +273,7 @@ def _grouped_by_risk(
 
 
 def manual_cuts(choice: Choice) -> tuple[float, ...]:
+    """The spec's own cuts, with dates as days since 1970."""
     cuts = choice.column_spec.cuts or ()
     if any(isinstance(cut, date) != (choice.column_type == "date") for cut in cuts):
         kind = "dates, such as 2024-01-31" if choice.column_type == "date" else "numbers"

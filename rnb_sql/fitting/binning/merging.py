@@ -20,6 +20,8 @@ _GAIN_SHARE = 0.002
 
 @dataclass(frozen=True)
 class Cells:
+    """Neighbouring cells, with the family's sums in each and its share of the population."""
+
     sums: Floats
     shares: Floats
     family: Family
@@ -43,6 +45,8 @@ class Cells:
 
 @dataclass(frozen=True)
 class MinimumBin:
+    """The least that a bin may hold."""
+
     share: float  # of the population
     observations: float = 0.0
 

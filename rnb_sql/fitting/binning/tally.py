@@ -84,6 +84,7 @@ class Tally:
 
 
 def summed(places: Ints, amounts: Floats, length: int) -> Floats:
+    """The total of the amounts at each place, for at least `length` places."""
     return np.bincount(places, amounts, length).astype(np.float64, copy=False)
 
 

@@ -50,6 +50,8 @@ _ENDINGS = ("name", "id", "key", "number", "num", "no", "date")
 
 @dataclass(frozen=True)
 class Heading:
+    """A column's name, as words in lower case."""
+
     words: tuple[str, ...]
 
     @classmethod

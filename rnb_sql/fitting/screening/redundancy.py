@@ -16,6 +16,7 @@ _MOSTLY_RARE = 0.9  # of the rows
 
 
 def uninformative(column: Column) -> str | None:
+    """Why the column cannot tell any two rows apart, if it cannot."""
     if column.complete and np.count_nonzero(column.tally.counts) < 2:
         return "constant" if len(column.tally.values) else "empty"
     return None

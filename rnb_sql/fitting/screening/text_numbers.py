@@ -105,6 +105,7 @@ def words_among_numbers(column: Column) -> list[str]:
 
 
 def stray_text(column: Column, strays: Sequence[int]) -> StrayText:
+    """The error that quotes these entries of the column's tally."""
     return StrayText(
         {column.name: listing((column.tally.texts[index][:40] for index in strays), 4)}
     )

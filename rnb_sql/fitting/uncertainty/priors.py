@@ -10,6 +10,8 @@ TINY = 1e-12  # keeps the information of an empty cell above 0
 
 
 class Posterior(NamedTuple):
+    """What the chosen prior makes of the estimates."""
+
     kept: Floats  # the share of each estimate that is no noise
     prior_variance: float
 
