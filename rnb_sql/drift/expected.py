@@ -14,6 +14,8 @@ PREDICTED = "(predicted)"  # takes its place in a model of classes
 
 
 class Bin(NamedTuple):
+    """One bin of a feature or of the score, as training had it."""
+
     level: str
     trained: float  # its share of the training rows
     # How that share changes among new rows, some of which hold values that training never saw

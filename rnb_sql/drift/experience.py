@@ -58,6 +58,7 @@ class Experience:
 
     @classmethod
     def of(cls, kind: OutcomeKind, rows: int, comparisons: Sequence[Comparison]) -> "Experience":
+        """With the worst verdicts of the comparisons."""
         worst_ranked = max(comparisons, key=lambda each: each.ranking == "alarm")
         worst_calibrated = max(comparisons, key=lambda each: each.calibration == "alarm")
         verdicts = worst_ranked.ranking, worst_calibrated.calibration
@@ -65,6 +66,7 @@ class Experience:
 
     @property
     def passed(self) -> bool:
+        """Whether nothing raised an alarm."""
         return "alarm" not in (self.ranking, self.calibration)
 
 

@@ -35,6 +35,8 @@ STATUSES: tuple[Status, ...] = ("stable", "watch", "alarm")  # from best to wors
 
 @dataclass(frozen=True)
 class LevelShare:
+    """One level's share of the rows, in training and now."""
+
     level: str
     expected: float  # its share of the training rows
     actual: float
@@ -62,11 +64,14 @@ class Shift:
 
     @property
     def most_moved(self) -> LevelShare:
+        """The level that adds most to the PSI."""
         return max(self.levels, key=lambda level: level.psi)
 
 
 @dataclass(frozen=True)
 class PeriodDrift:
+    """The drift of one period, or of all rows."""
+
     period: str
     rows: int  # each counted as often as its frequency says
     status: Status

@@ -37,6 +37,8 @@ from rnb_sql.sql.source import Source
 
 @dataclass(frozen=True)
 class Outcomes:
+    """What the yes or no outcomes of one period show."""
+
     rows: int
     mean_probability: float | None
     outcome_rate: float | None
@@ -49,6 +51,7 @@ class Outcomes:
 
     @property
     def passed(self) -> bool:
+        """Whether nothing raised an alarm."""
         return "alarm" not in (self.ranking, self.calibration)
 
 

@@ -44,6 +44,7 @@ class Period:
 
     @classmethod
     def of(cls, column: str | None, every: Every | None) -> "Period | None":
+        """None without a column. It does not look at the table."""
         if column is None and every is not None:
             raise RnbError(
                 f"{option('every')} needs a date column. Name it with {option('period')}."

@@ -32,6 +32,8 @@ IdPairs = Mapping[tuple[Kind, Kind], float]
 
 
 class Cell(NamedTuple):
+    """The rows that share the first six fields, and their weighted sums."""
+
     code: int
     y: int | None
     selected: int
@@ -49,14 +51,18 @@ class Cell(NamedTuple):
 
 @dataclass(frozen=True)
 class Cells:
+    """Some of the scored rows, as cells that can be chosen from and added up."""
+
     cells: tuple[Cell, ...]
     bar_width: float
     id_pairs: Mapping[int, IdPairs] = field(default_factory=dict)  # by code; empty if no id repeats
 
     def among(self, cells: Iterable[Cell]) -> "Cells":
+        """Only these cells."""
         return replace(self, cells=tuple(cells))
 
     def having(self, **values: int) -> "Cells":
+        """The cells with these values, as in `having(y=1)`."""
         cells: Iterable[Cell] = self.cells
         for key, value in values.items():
             place = Cell._fields.index(key)
@@ -71,6 +77,7 @@ class Cells:
         return {value: self.among(parts[value]) for value in sorted(parts)}
 
     def sum(self, name: str) -> float:
+        """The total of one of a cell's sums."""
         return math.fsum(map(attrgetter(name), self.cells))
 
     @property
@@ -79,6 +86,7 @@ class Cells:
 
     @property
     def labelled(self) -> "Cells":
+        """The cells whose outcome is known."""
         return self.among(cell for cell in self.cells if cell.y is not None)
 
     @property
@@ -117,13 +125,16 @@ class Cells:
         return Squares(by_row, by_row + between_rows)
 
     def mean(self, name: str) -> float | None:
+        """The weighted mean of what a cell sums under this name."""
         return ratio(self.sum(name), self.weight)
 
     def share(self, **values: int) -> float | None:
+        """The share of the weight that is in cells with these values."""
         return ratio(self.having(**values).weight, self.weight)
 
 
 def ratio(part: float, whole: float) -> float | None:
+    """None where the whole is 0."""
     return part / whole if whole else None
 
 

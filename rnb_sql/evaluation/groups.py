@@ -49,6 +49,7 @@ class Grouping:
 
     @property
     def size(self) -> int:
+        """How many codes there are."""
         return bin_count(self.binnings)
 
     @cached_property
@@ -57,6 +58,7 @@ class Grouping:
         return list(product(*self.labels))
 
     def name(self, code: int) -> str:
+        """The group's labels, joined."""
         return " & ".join(self.values[code])
 
     def require_known(self, codes: Iterable[int]) -> None:

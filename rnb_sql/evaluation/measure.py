@@ -14,12 +14,14 @@ from rnb_sql.messages import progress
 def measure(
     scored: Scored, favourable: bool, basis: Basis, remarks: Sequence[str] = ()
 ) -> Evaluation:
+    """The figures of all the rows and of each group."""
     return measure_with_cells(scored, favourable, basis, remarks)[0]
 
 
 def measure_with_cells(
     scored: Scored, favourable: bool, basis: Basis, remarks: Sequence[str] = ()
 ) -> tuple[Evaluation, Cells]:
+    """The same, and the cells that the figures came from."""
     grouping = scored.grouping
     if not scored.is_held:
         progress.info("Scoring")
@@ -61,6 +63,7 @@ def measure_with_cells(
 
 
 def accuracy(cells: Cells) -> float | None:
+    """The share of the rows with an outcome whose decision matches it."""
     return ratio(
         cells.having(y=1, selected=1).weight + cells.having(y=0, selected=0).weight,
         cells.labelled.weight,

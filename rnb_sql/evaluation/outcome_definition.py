@@ -45,6 +45,8 @@ class OutcomeOptions(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class OutcomeDefinition:
+    """How to read the outcome and the weights of the rows that are measured."""
+
     spec: Spec
     known: Outcome | None
     relabelled: bool
@@ -54,6 +56,7 @@ class OutcomeDefinition:
     def of(
         cls, card: Scorecard, table: Table, **options: Unpack[OutcomeOptions]
     ) -> "OutcomeDefinition":
+        """The model's own definition, but for what the options replace."""
         model_spec, remarks = card.spec, []
         target = options.get("target") or model_spec.target
         is_model_target = target == model_spec.target or table.actual(target) == table.find(
@@ -111,6 +114,7 @@ class OutcomeDefinition:
         return cls(spec, known, relabelled, tuple(remarks))
 
     def label(self, table: Table) -> tuple[Labelled, int]:
+        """The rows that have an outcome, and how many have none."""
         if table.find(self.spec.target) is None:
             raise RnbError(
                 f"{table.name} has no outcome column {self.spec.target!r}. "
@@ -134,6 +138,7 @@ def _weighting(
 
 
 def relabels(spec: Spec) -> bool:
+    """Whether any rule changes the outcome before a fit."""
     return any(rule.action == "relabel" for rule in spec.rules)
 
 
@@ -143,10 +148,12 @@ def as_fitted(rows: Labelled, spec: Spec) -> Labelled:
 
 
 def unweighted_remark(table: Table, weight: str | None) -> str:
+    """For rows that lack the model's weight column."""
     return f"{table.name} has no weight column {weight!r}, so each row counts once."
 
 
 def labels_remark(relabelled: bool) -> str:
+    """Which labels a model with relabel rules was measured against."""
     if relabelled:
         return (
             "Measured against the labels as the model's rules change them, not the original ones."

@@ -36,6 +36,8 @@ class Slice(NamedTuple):
 
 @dataclass(frozen=True)
 class Ranking:
+    """Some rows in order of risk."""
+
     slices: Sequence[Slice] = ()  # highest first
     design_effect: float = 1.0  # on the AUC, of rows that share an id
 
@@ -48,6 +50,7 @@ class Ranking:
 
     @property
     def auc(self) -> float | None:
+        """The chance that a positive is ranked above a negative, a tie counting half."""
         return ratio(
             math.fsum(each.ordered_pairs for each in self.slices), math.prod(self._classes)
         )
@@ -78,12 +81,14 @@ class Ranking:
 
     @property
     def ks(self) -> float | None:
+        """The Kolmogorov-Smirnov distance between the two classes."""
         return ratio(
             max((each.separation for each in self.slices), default=0), math.prod(self._classes)
         )
 
     @property
     def roc(self) -> tuple[tuple[float, float], ...]:
+        """The false and the true positive rate after each slice."""
         negatives, positives = self._classes
         if not negatives or not positives:
             return ()
@@ -92,6 +97,7 @@ class Ranking:
         return tuple((across / negatives, up / positives) for across, up in zip(false, true))
 
     def bands(self, score_at: Callable[[float], float | None]) -> tuple[Band, ...]:
+        """Tenths of the rows, highest first. `score_at` turns a risk into a score."""
         negatives, positives = self._classes
         bands, reached, captured = [], 0.0, 0.0
         for _, members in groupby(self.slices, lambda each: each.place * _BANDS // _SLICES):

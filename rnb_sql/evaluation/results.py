@@ -120,6 +120,8 @@ class Against:
 
 @dataclass(frozen=True, kw_only=True)
 class Figures:
+    """The figures of one set of rows."""
+
     rows: int  # each counted as often as its frequency says
     weight: float
     weighted: bool  # by sampling weights. If not, every sum of weights is a number of rows.
@@ -161,6 +163,8 @@ class Figures:
 
 @dataclass(frozen=True, kw_only=True)
 class Group(Figures):
+    """The figures of one group, or of a subtotal."""
+
     group: str
     values: tuple[str, ...]  # one for each group column
 

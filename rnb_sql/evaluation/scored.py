@@ -188,6 +188,7 @@ def carried(rows: Labelled, grouping: Grouping, mark: Sql | None = None) -> list
 def score_rows(
     card: Scorecard, rows: Labelled, grouping: Grouping, threshold: float, mark: Sql | None = None
 ) -> Scored:
+    """The rows as the model scores them. No query is run yet."""
     query = brief_scores_query(
         deciding_at(card, threshold), rows.table, carried(rows, grouping, mark)
     )
@@ -196,6 +197,7 @@ def score_rows(
 
 
 def pooled(parts: Sequence[Scored]) -> Scored:
+    """The rows of several parts, such as folds, as one."""
     return replace(parts[0], table=stacked([part.table for part in parts]))
 
 

@@ -22,7 +22,7 @@ Floats = NDArray[np.float64]
 def automatic_grades(
     card: Scorecard, cuts: Sequence[Cut], max_grades: int, design_effect: float
 ) -> tuple[Grade, ...]:
-    """As many grades as the rows can tell apart, up to `most`. A is the best for the person.
+    """As many grades as the rows can tell apart, up to `max_grades`. A is the best.
 
     `cuts` run from the best score to the worst, and know nothing of override rules.
     """

@@ -19,6 +19,7 @@ _ROUNDING = 1e-11  # of a difference between two sums
 
 
 def totals(predicted: Predicted) -> Totals:
+    """The sums of the outcomes, the predictions and their errors."""
     dialect, card = predicted.table.dialect, predicted.card
     initial_rate = fill("({})", dialect.literal(_initial_rate(card)))
     initial_deviance = deviance_sql(dialect, _distribution(card), _OBSERVED_RATE, initial_rate)
@@ -43,6 +44,7 @@ def ordering(_card: Scorecard) -> Ordering:
 def figures(
     card: Scorecard, sums: Totals, orders: Sequence[Ordered], **group: Any
 ) -> AmountFigures:
+    """Of one group, from its sums and its rows in order."""
     by_prediction, by_outcome = orders
     # A share of a total means nothing where amounts can cancel.
     has_shares = not sums["negative"] and _distribution(card) != "normal"

@@ -16,6 +16,7 @@ from rnb_sql.sql.dialect import Sql
 
 
 def totals(predicted: Predicted) -> Totals:
+    """The sums of each class's probability, by the actual and the predicted class."""
     probabilities = numbered("probability", len(predicted.card.outcome.classes))
     terms = {f"probability_{place}": each for place, each in enumerate(probabilities)}
     return add_up(predicted, ("y", "chosen"), terms)
@@ -33,6 +34,7 @@ def ordering(card: Scorecard) -> Ordering:
 def figures(
     card: Scorecard, sums: Totals, orders: Sequence[Ordered], **group: Any
 ) -> ClassesFigures:
+    """Of one group, from its sums and its rows in order."""
     places, weight = range(len(card.outcome.classes)), sums["weight"]
     confusion = tuple(
         tuple(cell["weight"] for cell in actual.by_place("chosen", places))

@@ -29,6 +29,8 @@ class Ordering(NamedTuple):
 
 
 class Contrast(NamedTuple):
+    """The sums from which one share of pairs in the right order follows."""
+
     positives: float
     negatives: float
     ordered_pairs: float  # of a positive here and a lower negative, a tie counting half

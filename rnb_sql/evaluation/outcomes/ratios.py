@@ -23,6 +23,8 @@ class Ratio(NamedTuple):
 
 
 class Measured(NamedTuple):
+    """A ratio, and how sure it is."""
+
     value: float
     standard_error: float | None  # None on fewer than 2 observations
     observations: float  # the effective sample size
@@ -30,6 +32,8 @@ class Measured(NamedTuple):
 
 @dataclass(frozen=True)
 class GroupRatios:
+    """The size of one group, and each ratio that was asked for."""
+
     rows: int
     weight: float
     measured: Mapping[str, Measured]

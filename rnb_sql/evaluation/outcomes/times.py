@@ -15,6 +15,7 @@ from rnb_sql.sql.dialect import Sql, fill
 
 
 def totals(predicted: Predicted) -> Totals:
+    """The sums of each period's hazard and probability."""
     terms = {}
     for place in range(len(predicted.card.outcome.periods)):
         at_risk = indicator(f"s.at_risk > {place}")
@@ -42,6 +43,7 @@ def ordering(card: Scorecard) -> Ordering:
 
 
 def figures(card: Scorecard, sums: Totals, orders: Sequence[Ordered], **group: Any) -> TimeFigures:
+    """Of one group, from its sums and its rows in order."""
     (order,) = orders
     risk_sets = order.contrasts
     periods = []
