@@ -13,17 +13,20 @@ from rnb_sql.data.opening import DataOptions
 from rnb_sql.data.output import check_output, result_format, write_result
 from rnb_sql.data.positions import POSITION, indexed_like, with_positions
 from rnb_sql.engines.table import Table
+from rnb_sql.engines.warm import is_frame
 from rnb_sql.messages import notes, progress
 from rnb_sql.options import option
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scoring.columns import ScoreColumns, needed_columns
 from rnb_sql.scoring.scores import scores_query
 from rnb_sql.sql.dialect import Sql
+from rnb_sql.sql.dialects.duck import DuckDBOverFrames
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _MAX_QUERIES = 8
+_OVER_FRAMES = DuckDBOverFrames()
 
 
 class QueryCache:
@@ -62,7 +65,8 @@ def score_to_file(
     result_format(output)  # refuses an unknown suffix before any data is read
     with open_for_scoring(card, data, id, keep, options) as table:
         key = id or _key_in(card, table)
-        query = scores_query(card, table, key, keep, interval)
+        table = _in_quickest_dialect(table, data)
+        query = scores_query(card, table, key, keep, interval, reads_all=True)
         check_match(card, table, allow_mismatch)
         progress.info("Scoring")
         columns = ScoreColumns.of(card, table.dialect, key, keep, interval).types(table)
@@ -93,7 +97,9 @@ def score_to_frame(
         if is_warm:
             query = cache.scores_query(card, table, key, keep, interval)
         else:
-            query = exact_query(table, scores_query(card, table, key, keep, interval), "arrow")
+            table = _in_quickest_dialect(table, data)
+            query = scores_query(card, table, key, keep, interval, reads_all=True)
+            query = exact_query(table, query, "arrow")
         columns = ScoreColumns.of(card, table.dialect, key, keep, interval).types(table)
         scores = exact_frame(table.engine.result(query, columns), use_threads=not is_warm)
         if may_mismatch(len(scores), int(scores["unseen"].sum() or 0)):
@@ -105,7 +111,12 @@ def score_to_frame(
     return scores
 
 
+def _in_quickest_dialect(table: Table, data: Any) -> Table:
+    return replace(table, dialect=_OVER_FRAMES) if is_frame(data) else table
+
+
 def _key_in(card: Scorecard, table: Table) -> str | None:
+    """The model's key column, if the table has it."""
     key = card.spec.id
     if key is None or table.find(key) is not None:
         return key
@@ -119,9 +130,5 @@ def _key_in(card: Scorecard, table: Table) -> str | None:
 
 def _without_positions(table: Table) -> Table:
     """For messages that list the caller's columns."""
-    return replace(
-        table,
-        columns={
-            name: column_type for name, column_type in table.columns.items() if name != POSITION
-        },
-    )
+    columns = {name: kind for name, kind in table.columns.items() if name != POSITION}
+    return replace(table, columns=columns)

@@ -13,8 +13,8 @@ import duckdb
 from rnb_sql.engines.duck import DuckEngine
 from rnb_sql.engines.engine import Row
 from rnb_sql.scorecard.values import ColumnType
-from rnb_sql.sql.dialect import Sql, fill
-from rnb_sql.sql.dialects import DuckDB
+from rnb_sql.sql.dialect import Sql
+from rnb_sql.sql.dialects.duck import DuckDBOverFrames
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -22,28 +22,24 @@ if TYPE_CHECKING:
 _MAX_ROWS = 100_000
 _MAX_KEPT = 64  # sources and statements, after which the thread starts afresh
 _LONG_QUERY = 500  # characters, from which a query is worth preparing
-_SHORT_EXPRESSION = 200  # characters, up to which one is worth repeating
 _threads = threading.local()
 
 
+def is_frame(data: Any) -> bool:
+    """Whether the data is a pandas, Arrow or Polars frame in memory."""
+    return any(hasattr(data, name) for name in ("iloc", "to_batches", "height"))
+
+
 def is_small_frame(data: Any) -> bool:
-    """Whether the data is a pandas, Arrow or Polars frame that one thread scores quickest."""
-    is_frame = any(hasattr(data, name) for name in ("iloc", "to_batches", "height"))
-    return is_frame and len(data) <= _MAX_ROWS
+    """Whether the data is a frame that one thread scores quickest."""
+    return is_frame(data) and len(data) <= _MAX_ROWS
 
 
-class _PreparedDuckDB(DuckDB):
+class _PreparedDuckDB(DuckDBOverFrames):
     """The SQL that DuckDB runs quickest on a frame, without its optimizer."""
 
     nests_steps = True  # each CTE would be stored
     ranks_first_alone = False  # no column is skipped
-
-    def trimmed(self, text: object) -> Sql:
-        """Without a dictionary to work on, trim takes five times as long as this test."""
-        if len(str(text)) > _SHORT_EXPRESSION:
-            return super().trimmed(text)
-        is_padded = fill("prefix({0}, ' ') OR suffix({0}, ' ')", text)
-        return fill("CASE WHEN {} THEN {} ELSE {} END", is_padded, super().trimmed(text), text)
 
 
 class _FrameSource:

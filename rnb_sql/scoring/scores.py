@@ -64,6 +64,7 @@ def _score_rows(
     with_points: bool = True,
     with_bins: bool = False,
     interval: bool = False,
+    reuses_points: bool = False,
 ) -> _Scores:
     """Every step, from top to bottom. To give the scores another column, add its step here."""
     source = for_card(source, card)
@@ -97,6 +98,7 @@ def _score_rows(
         lookups = query.step("rnb_points", comment, is_reused=is_costly)
         points = score_steps.points(query, lookups, router, point_names)
         score = score_steps.score(query, router, points)
+        query.latest.is_reused = reuses_points
         margin = interval_steps.margin(query, lookups, router) if interval else None
         predicted = _predictions(query, card, inputs, score)
         ends = interval_steps.ends(query, router, inputs, score, margin) if margin else []
@@ -142,13 +144,21 @@ def scores_query(
     id: str | None = None,
     keep: Sequence[str] = (),
     interval: bool = False,
+    reads_all: bool = False,
 ) -> Sql:
-    """A row for each input row, with the columns of the `_scores` view."""
+    """A row for each input row, with the columns of the `_scores` view.
+
+    `reads_all` says that the whole result is read, so that no filter needs to reach an index.
+    """
+    reuses_points = reads_all and source.dialect.window_is_cheap
     names = ScoreColumns.of(card, source.dialect, id, keep, interval)
     kept = [(source.ref(name), alias) for name, alias in (names.key | names.kept).items()]
-    scores = _score_rows(card, source, kept, names.points, interval=interval)
+    scores = _score_rows(
+        card, source, kept, names.points, interval=interval, reuses_points=reuses_points
+    )
     values = {name: value for value, name in scores.kept} | scores.points | scores.columns
-    return scores.select([(values[name], name) for name in names.in_order], indexed=id is not None)
+    indexed = id is not None and not reuses_points
+    return scores.select([(values[name], name) for name in names.in_order], indexed)
 
 
 def row_query(card: Scorecard, source: Source) -> tuple[Sql, list[str]]:

@@ -332,6 +332,8 @@ class Dialect:
     optimizer_barrier: Literal["", "lateral", "apply", "unnest", "hint"] = ""
     # Whether it merges steps and has no such barrier, so that a reused step needs a window.
     merges_steps: bool = False
+    # Whether that window also repays a query that reads every column of every row's scores.
+    window_is_cheap = False
     nests_steps: bool = False  # as subqueries, which are harder to read than CTEs
 
     def array(self, items: object) -> Sql:

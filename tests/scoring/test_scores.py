@@ -1,6 +1,8 @@
 """The shape of the scores query in every dialect."""
 
 import re
+import sqlite3
+from contextlib import closing
 from functools import cache
 
 import numpy as np
@@ -11,6 +13,7 @@ from sqlglot import exp
 
 import rnb_sql
 from rnb_sql.sql.dialects import DIALECTS
+from tests import oracle, tables
 
 NAMES = sorted({dialect.name for dialect in DIALECTS.values()})
 
@@ -87,3 +90,19 @@ def test_a_pairs_column_has_spaces_only_where_they_are_allowed(dialect, name):
     names = sqlglot.parse_one(query, dialect=DIALECTS[dialect].sqlglot_name).named_selects
     assert name in names
     assert " " in name or not re.search(r"AS [`\"]\w* ", query)
+
+
+def test_a_frame_too_large_for_the_warm_engine_is_trimmed_alike(loan_model, monkeypatch):
+    monkeypatch.setattr("rnb_sql.engines.warm._MAX_ROWS", 0)
+    homes = ["own", " own", "own  ", "\town", " ", None, "rent"]
+    rows = tables.loans(len(homes), seed=3).assign(home=homes)
+    oracle.assert_scores_match(loan_model.card, rows, loan_model.score(rows, allow_mismatch=True))
+
+
+def test_sqlite_scores_whole_tables_in_their_own_order(loan_model):
+    rows = tables.loans(40, seed=3)[::-1].reset_index(drop=True)
+    with closing(sqlite3.connect(":memory:")) as connection:
+        rows.to_sql("loans", connection, index=False)
+        scores = loan_model.score("loans", db=connection, allow_mismatch=True)
+    assert list(scores["id"]) == list(rows["id"])
+    oracle.assert_scores_match(loan_model.card, rows, scores)

@@ -9,6 +9,7 @@ from rnb_sql.sql.expressions import commas
 _TYPE_SYNONYMS = {"INTEGER": "INT", "HUGEINT": "INT128", "TIMESTAMP WITH TIME ZONE": "TIMESTAMPTZ"}
 _KEYS_PER_BUCKET = 6
 _HASH_DIGITS = 6  # hexadecimal ones
+_SHORT_EXPRESSION = 200  # characters, up to which one is worth repeating
 
 
 class DuckDB(Dialect):
@@ -141,3 +142,14 @@ class DuckDB(Dialect):
     def largest_items(self, array: object, count: int) -> Sql:
         """This takes a quarter of the time of a sort."""
         return fill("list_aggregate({}, 'max', {})", array, count)
+
+
+class DuckDBOverFrames(DuckDB):
+    """For a frame, whose text has no dictionary, so that a function runs for every row."""
+
+    def trimmed(self, text: object) -> Sql:
+        """The test for padding takes a fifth of the time of trim."""
+        if len(str(text)) > _SHORT_EXPRESSION:
+            return super().trimmed(text)
+        is_padded = fill("prefix({0}, ' ') OR suffix({0}, ' ')", text)
+        return fill("CASE WHEN {} THEN {} ELSE {} END", is_padded, super().trimmed(text), text)

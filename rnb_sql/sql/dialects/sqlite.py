@@ -24,6 +24,7 @@ class SQLite(Dialect):
     deletion_effects_query = "sqlite_deletion_effects"
 
     merges_steps = True
+    window_is_cheap = True
 
     name_bytes = 10_000
     max_grouping_sets = 0
