@@ -2,7 +2,7 @@
 
 Each is imported when it is first used, so that commands which fit nothing never pay for it. A fit
 imports them during its scans: scipy while the sample is drawn, and statsmodels while a large
-table's bins are copied.
+table's bins are copied, or while a server counts its values.
 """
 
 from collections.abc import Iterator
@@ -26,10 +26,11 @@ def load_libraries() -> None:
 
 
 @contextmanager
-def while_loading_libraries() -> Iterator[None]:
-    """Import those that binning needs, in the background of a block that waits for a query."""
+def while_loading_libraries(everything: bool = False) -> Iterator[None]:
+    """Import those that binning needs, or all, behind a block that waits for a query."""
     with ThreadPoolExecutor(1) as background:
-        background.submit(_load_for_binning)  # a failure shows when the library is first used
+        # A failure shows when the library is first used.
+        background.submit(load_libraries if everything else _load_for_binning)
         yield
 
 

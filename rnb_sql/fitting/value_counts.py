@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 
 from rnb_sql.data.outcome import Labelled
 from rnb_sql.fitting.columns import Column, value_sql
+from rnb_sql.fitting.loading import while_loading_libraries
 from rnb_sql.fitting.outcome_sums import amounts_to_sum
 from rnb_sql.scorecard import limits
 from rnb_sql.sql.dialect import Sql, fill
@@ -33,14 +34,15 @@ def value_counts(rows: Labelled, columns: Sequence[Column], key: Sql | None) -> 
     ]
     types = list(dict.fromkeys(column.column_type for column in columns))
     sums = _sums(rows, key)
-    result = table.arrow(
-        f"fit/value_counts/{form}",
-        values=[(value, column.column_type) for value, column in zip(values, columns)],
-        types=types,
-        columns=_summed_columns(rows, key),
-        sums=sums,
-        max_rows=limits.VALUES + 2,
-    )
+    with while_loading_libraries(everything=table.engine.is_server):  # our cores are idle then
+        result = table.arrow(
+            f"fit/value_counts/{form}",
+            values=[(value, column.column_type) for value, column in zip(values, columns)],
+            types=types,
+            columns=_summed_columns(rows, key),
+            sums=sums,
+            max_rows=limits.VALUES + 2,
+        )
 
     numbers, sum_places = result.column(0).to_numpy(), range(1, 1 + len(sums))
     by_column = []
