@@ -30,9 +30,8 @@ class Rate:
         """The rate with Wilson's score interval."""
         shrinkage = NormalDist().inv_cdf((1 + confidence) / 2) ** 2 / self.observations
         centre = (self.value + shrinkage / 2) / (1 + shrinkage)
-        margin = math.sqrt(shrinkage * self.value * (1 - self.value) + shrinkage**2 / 4) / (
-            1 + shrinkage
-        )
+        spread = math.sqrt(shrinkage * self.value * (1 - self.value) + shrinkage**2 / 4)
+        margin = spread / (1 + shrinkage)
         return Estimate(self.value, max(centre - margin, 0.0), min(centre + margin, 1.0))
 
     @property

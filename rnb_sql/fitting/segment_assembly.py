@@ -29,7 +29,14 @@ _NO_ROWS = Segment(0.0, 0.0, 0.0)
 def assemble_segments(
     rows: Labelled, binning: Binning, pooled: Scorecard, card_of_bin: Mapping[int, Scorecard]
 ) -> SegmentedCard:
-    """`own` has the cards by their level of `binning`, and `rows` are those of `pooled`."""
+    """The model, described by `rows`, which are those that `pooled` was fitted on."""
+    return _with_training_scores(joined_cards(binning, pooled, card_of_bin), rows)
+
+
+def joined_cards(
+    binning: Binning, pooled: Scorecard, card_of_bin: Mapping[int, Scorecard]
+) -> SegmentedCard:
+    """A model that scores as it should, though its segments' rows have not been counted."""
     assert all(card.scale == pooled.scale for card in card_of_bin.values())
     # The scores have one order of features, which also breaks ties between reasons.
     names = [each.name for card in (pooled, *card_of_bin.values()) for each in card.features]
@@ -41,7 +48,7 @@ def assemble_segments(
     fields = asdict(pooled)
     fields["spec"] = replace(pooled.spec, segment=binning.column)
     segmentation = Segmentation(binning, tuple(segments), _NO_ROWS, pooled.training.scores)
-    return _with_training_scores(SegmentedCard(**fields, segmentation=segmentation), rows)
+    return SegmentedCard(**fields, segmentation=segmentation)
 
 
 def _with_training_scores(card: SegmentedCard, rows: Labelled) -> SegmentedCard:

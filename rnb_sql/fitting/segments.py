@@ -21,9 +21,9 @@ from rnb_sql.evaluation.scored import USUAL_THRESHOLD, Reading, Scored, pooled
 from rnb_sql.fitting.candidates import in_table_terms
 from rnb_sql.fitting.fit import prepare, solve
 from rnb_sql.fitting.problem import Problem
-from rnb_sql.fitting.segment_assembly import assemble_segments
+from rnb_sql.fitting.segment_assembly import assemble_segments, joined_cards
 from rnb_sql.fitting.segment_sizes import SegmentSizes
-from rnb_sql.fitting.validation import plan_remarks
+from rnb_sql.fitting.validation import held_out_rows, plan_remarks, plan_step, trial_card
 from rnb_sql.messages import progress, without_notes
 from rnb_sql.options import option
 from rnb_sql.scorecard.card import LeftOut, Scorecard
@@ -47,8 +47,7 @@ def fit_segments(
     card, evaluation = _judged(rows, spec, skipped, plan, Grouping.of(rows.table, by), rows.id)
     if not plan:
         return card, None
-    auc = "" if evaluation.auc is None else f", AUC {evaluation.auc:.4f}"
-    step = f"{plan}: {evaluation.rows:,} rows, Brier {evaluation.brier:.4f}{auc}."
+    step = plan_step(plan, evaluation)
     history = replace(card.training.history, validation=(step,), holdout=plan.holdout)
     return replace(card, training=replace(card.training, history=history)), evaluation
 
@@ -163,9 +162,10 @@ def _judged(
             with without_notes():
                 cards = [fitted(split.training, share=share) for split in splits]
         threshold = spec.threshold or USUAL_THRESHOLD
+        tests = held_out_rows(splits, with_changes(rows, id=key))
         parts = [
-            _beside_single_card(split_card, split.test, grouping, threshold)
-            for split_card, split in zip(cards, splits)
+            _beside_single_card(split_card, test, grouping, threshold)
+            for split_card, test in zip(cards, tests)
         ]
         with pooled(parts).held() as scored:
             evaluation = measure(scored, spec.favourable, trial.basis, plan_remarks(trial, spec))
@@ -182,19 +182,21 @@ def _beside_single_card(
 
 
 def _fitted(rows: Labelled, spec: Spec, skipped: int, share: float) -> SegmentedCard:
-    """`share` says how much of the final model's rows these are."""
+    """`share` says how much of the final model's rows these are. Under 1, it is only a trial."""
+    is_final = share == 1
+    card_from = solve if is_final else trial_card
     sizes = SegmentSizes.of(rows, spec)
-    if share == 1:
+    if is_final:
         sizes.require_usable()
     problem = prepare(rows, replace(spec, segment=None), skipped)
-    if share == 1:
+    if is_final:
         _refuse_proxy(problem, sizes.binning.column)
     if problem.rows.id != rows.id:  # a key that repeats, so there are fewer people than rows
         rows = problem.rows
         sizes = SegmentSizes.of(rows, spec)
-        if share == 1:
+        if is_final:
             sizes.require_usable()
-    single_card = solve(problem)
+    single_card = card_from(problem)
 
     # A segment has fewer rows to show a leak or a proxy, so what all rows showed holds for each.
     proxies = [
@@ -209,9 +211,11 @@ def _fitted(rows: Labelled, spec: Spec, skipped: int, share: float) -> Segmented
     card_of_bin: dict[int, Scorecard] = {}
     for bin_index in sizes.large_bins(share)[:MAX_CARDS]:
         with fitting_segment(sizes.binning.labels()[bin_index]):
-            card = solve(prepare(rows.where(sizes.condition(rows, bin_index)), own_spec))
+            card = card_from(prepare(rows.where(sizes.condition(rows, bin_index)), own_spec))
         left_out = (*card.training.left_out, *proxies)
         card_of_bin[bin_index] = replace(card, training=replace(card.training, left_out=left_out))
+    if not is_final:
+        return joined_cards(sizes.binning, single_card, card_of_bin)
     return assemble_segments(rows, sizes.binning, single_card, card_of_bin)
 
 

@@ -62,11 +62,11 @@ def fit_and_validate(
         )
     if rejects:
         evaluation = replace(evaluation, remarks=(*evaluation.remarks, _ONLY_ACCEPTED))
-    return card.with_steps(f"{plan}: {_in_brief(evaluation)}.", holdout=plan.holdout), evaluation
+    return card.with_steps(plan_step(plan, evaluation), holdout=plan.holdout), evaluation
 
 
-def _in_brief(evaluation: Evaluation | OutcomeEvaluation) -> str:
-    """The figures that the model file keeps."""
+def plan_step(plan: ValidationPlan, evaluation: Evaluation | OutcomeEvaluation) -> str:
+    """The sentence by which the model file keeps the figures."""
     parts = [f"{evaluation.rows:,} rows"]
     if isinstance(evaluation, Evaluation):
         parts.append(f"Brier {evaluation.brier:.4f}")
@@ -74,7 +74,7 @@ def _in_brief(evaluation: Evaluation | OutcomeEvaluation) -> str:
             parts.append(f"AUC {evaluation.auc:.4f}")
     elif evaluation.deviance_explained is not None:
         parts.append(f"{evaluation.deviance_explained:.2%} of the deviance explained")
-    return ", ".join(parts)
+    return f"{plan}: {', '.join(parts)}."
 
 
 def _validated(
@@ -103,8 +103,7 @@ def _validated(
     def fold_cards(folds: Sequence[Split], others: Sequence[Problem]) -> list[Scorecard]:
         problems = [prepared(fold.training).without_values() for fold in folds]
         _copy_bins(folds, [*problems, *others], grouping, spec)
-        # Only its scores are used, so such a card needs neither intervals nor a search for leaks.
-        return [completed(assemble(each, estimate(each)), each, is_split=True) for each in problems]
+        return [completed(trial_card(each), each, is_split=True) for each in problems]
 
     with plan.splits(replace(rows, id=id), id) as splits:
         problem = prepared(rows if plan.folds else splits[0].training, skipped)
@@ -117,12 +116,20 @@ def _validated(
         card = completed(solve(problem), problem, is_split=not plan.folds)
         if plan.test_where:  # unlike a random draw, these rows may be of another kind
             check_match(card, splits[0].test.table, allow_mismatch=True)
-        has_ids = without_unique_id(replace(rows, id=id)).id is not None
-        tests = [
-            (split_card, split.test if has_ids else replace(split.test, id=None))
-            for split_card, split in zip(cards or [card], splits)
-        ]
+        tests = list(zip(cards or [card], held_out_rows(splits, replace(rows, id=id))))
         return card, _measured(tests, grouping, plan, spec)
+
+
+def held_out_rows(splits: Sequence[Split], rows: Labelled) -> list[Labelled]:
+    """Each split's test rows. They have no id unless one repeats among all the `rows`."""
+    if without_unique_id(rows).id is None:
+        return [replace(split.test, id=None) for split in splits]
+    return [split.test for split in splits]
+
+
+def trial_card(problem: Problem) -> Scorecard:
+    """A card that only scores held-out rows, and so needs no intervals or search for leaks."""
+    return assemble(problem, estimate(problem))
 
 
 def _copy_bins(
