@@ -81,12 +81,8 @@ class _OwnBins:
             notes.warning("Learned the words of %s again, and so its ranges too.", column.name)
             return self.candidates.without_proxies(binned_term(column, False, sample, spec, 0))
         is_estimated = earlier.cuts is None and column.listed.sum() > MANY_VALUES and not spec.plain
-        if (
-            is_estimated
-            and not earlier.ordered_groups
-            and choice_for(column, spec).column_spec.groups is None
-            and not feature.proxy_bins
-        ):
+        is_given = earlier.ordered_groups or choice_for(column, spec).column_spec.groups is not None
+        if is_estimated and not is_given and not feature.proxy_bins:
             notes.warning(
                 "Grouped the values of %s again: its groups are estimates, not bins.", column.name
             )

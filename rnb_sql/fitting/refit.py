@@ -117,30 +117,23 @@ def _with_proxy_points(problem: Problem, card: Scorecard, groups: Collection[str
     known_proxies = {feature.binnings[0].column for feature in card.features if feature.proxy_bins}
 
     def judged(term: Term, under: Spec) -> Term:
-        return Candidates(
-            problem.rows, problem.sample, with_changes(decisions, spec=under)
-        ).without_proxies(term)
+        candidates = Candidates(problem.rows, problem.sample, with_changes(decisions, spec=under))
+        return candidates.without_proxies(term)
 
     others = replace(spec, protected=tuple(name for name in spec.protected if name not in groups))
     terms = []
     for term in problem.terms:
         column_spec = spec.columns.get(term.name, ColumnSpec())
-        if (
-            groups
-            and term.proxy_bins
-            and column_spec.proxy_points is None
-            and term.name not in known_proxies
-        ):
+        is_settled = column_spec.proxy_points is not None or term.name in known_proxies
+        if groups and term.proxy_bins and not is_settled:
             denial = (term.name, "proxy_without_points")
             decisions.findings = [
                 each for each in decisions.findings if (each.column, each.kind) != denial
             ]
             term = judged(with_changes(term, proxy_bins=()), others)
             if not term.proxy_bins:
-                judged(
-                    term,
-                    replace(spec, columns={term.name: replace(column_spec, proxy_points=True)}),
-                )
+                allowed = {term.name: replace(column_spec, proxy_points=True)}
+                judged(term, replace(spec, columns=allowed))  # only to record the finding
         terms.append(term)
     return terms
 

@@ -1,5 +1,6 @@
 """Scores from a copy of the rows' bins must be those from the rows themselves, to the last bit."""
 
+import duckdb
 import numpy as np
 import pytest
 
@@ -69,3 +70,22 @@ def test_a_copy_is_read_only_for_its_own_rows_bins_and_columns(models, rows):
         assert len(_scores(first, owners)[1]) == rows["owner"].sum()
         assert table.relation in _scores(other, table)[0]
         assert table.relation in brief_scores_query(first, table, [(table.ref("bad"), "y")])
+
+
+def test_a_collation_or_a_type_that_a_copy_loses_changes_no_figure(models):
+    rows = loans(900, seed=5)
+    with duckdb.connect() as connection:
+        connection.register("frame", rows)
+        connection.execute(
+            "CREATE TABLE loans AS SELECT * REPLACE (id + 100000000000000000000 AS id), "
+            "(CASE WHEN bad = 0 THEN 'no' WHEN id % 2 = 0 THEN 'Yes' ELSE 'yes' END) "
+            "COLLATE NOCASE AS said, ['a', 'b'][id % 2 + 1]::ENUM('b', 'a') AS side FROM frame"
+        )
+        outcome = {"target": "said", "positive": ["Yes", "yes"]}
+        found = [
+            models[0].audit(data, "side", db=connection, **outcome)
+            for data in ("loans", "SELECT * REPLACE (id::VARCHAR AS id) FROM loans")
+        ]
+    expected = rows.groupby(rows["id"] % 2)["bad"].mean().tolist()
+    for audit in found:
+        assert audit.to_frame().sort_values("group")["outcome_rate"].tolist() == expected
