@@ -98,6 +98,8 @@ class WarmEngine(DuckEngine):
                 self.connection.register(source.name, source)
             self._columns[source.name] = super().columns(source.name)
             self._sources[schema] = source
+            # DuckDB would plan a statement from before this change again at every run.
+            self._prepared.clear()
         source.rows = frame
         return source.name
 

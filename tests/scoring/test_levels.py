@@ -328,3 +328,12 @@ def test_a_stored_column_of_text_is_matched_exactly(groups, collation):
         scores = model.score("t", db=connection, allow_mismatch=True)
     oracle.assert_scores_match(model.card, new, scores)
     oracle.assert_scores_match(model.card, new, model.score(new, allow_mismatch=True))
+
+
+def test_models_and_layouts_can_take_turns_on_the_warm_engine(loan_model):
+    rows = repeated(["a", "b", "c"], [0.1, 0.5, 0.9])
+    other = rnb_sql.fit(rows, "y", id="id")
+    loans = tables.loans(50, seed=4)
+    turns = [(loan_model, loans), (other, rows), (loan_model, loans[loans.columns[::-1]])]
+    for model, frame in 2 * turns:
+        oracle.assert_scores_match(model.card, frame, model.score(frame, allow_mismatch=True))
