@@ -14,7 +14,6 @@ from rnb_sql.fitting.column_kinds import with_kind, with_text_read
 from rnb_sql.fitting.columns import Column
 from rnb_sql.fitting.decisions import Decisions
 from rnb_sql.fitting.family import BINOMIAL
-from rnb_sql.fitting.patterns import in_table_terms as in_table_terms
 from rnb_sql.fitting.rare_values import count_values
 from rnb_sql.fitting.sample import Sample
 from rnb_sql.fitting.screening import keys, leaks, names, proxies, redundancy

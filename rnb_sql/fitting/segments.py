@@ -18,8 +18,8 @@ from rnb_sql.evaluation.outcome_definition import as_fitted
 from rnb_sql.evaluation.paired import compare_scores
 from rnb_sql.evaluation.results import Evaluation
 from rnb_sql.evaluation.scored import USUAL_THRESHOLD, Reading, Scored, pooled
-from rnb_sql.fitting.candidates import in_table_terms
 from rnb_sql.fitting.fit import prepare, solve
+from rnb_sql.fitting.patterns import in_table_terms
 from rnb_sql.fitting.problem import Problem
 from rnb_sql.fitting.segment_assembly import assemble_segments, joined_cards
 from rnb_sql.fitting.segment_sizes import SegmentSizes

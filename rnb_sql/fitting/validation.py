@@ -23,9 +23,9 @@ from rnb_sql.evaluation.scored import (
     stacked,
     without_unique_id,
 )
-from rnb_sql.fitting.candidates import in_table_terms
 from rnb_sql.fitting.card_making import assemble
 from rnb_sql.fitting.fit import estimate, prepare, solve
+from rnb_sql.fitting.patterns import in_table_terms
 from rnb_sql.fitting.problem import Problem
 from rnb_sql.fitting.reject_inference import with_inferred_outcomes
 from rnb_sql.messages import without_notes
