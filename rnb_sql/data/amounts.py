@@ -50,7 +50,7 @@ def read_amounts(
     _check_outcomes(counts, spec)
     _check_exposures(counts, spec)
     if exposure and counts.unexposed:
-        notes.warning("Skipped %s rows with a %s of 0.", f"{counts.unexposed:,}", spec.exposure)
+        notes.warning("Skipped %s rows where %s is 0.", f"{counts.unexposed:,}", spec.exposure)
         table = table.where(fill("{} > 0", exposure))
     return table, (known and known.distribution) or _distribution(counts, spec), exposure
 

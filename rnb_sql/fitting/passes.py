@@ -54,7 +54,7 @@ class Residuals:
     predictor: Predictor
     by_bin: list[Floats]  # the gradient of the log likelihood
     information: list[Floats]  # empty unless the pass was asked for it
-    # Under the rows' own weights and the population's intercept, if it has one
+    # Observed less predicted, under the rows' own weights and any intercept of the population
     in_population: float
 
 

@@ -31,7 +31,7 @@ class FittedSql(NamedTuple):
     means: list[Column]
     residuals: list[Sql]
     information: list[Sql]
-    # Under the rows' own weights and the population's intercept, if there is one
+    # Observed less predicted, under the rows' own weights and any intercept of the population
     population_residuals: list[Sql]
 
 
@@ -87,7 +87,7 @@ def of_amounts(rows: Labelled, predictor: Sql) -> FittedSql:
         [(mean, Sql("p"))],
         residuals=[fill("(s.y - {}s.p){}", exposure, to_gradient)],
         information=[fill("{}{}", exposure, unit_information)],
-        population_residuals=[],
+        population_residuals=[fill("(s.y - {}s.p)", exposure)],
     )
 
 

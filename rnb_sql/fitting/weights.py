@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rnb_sql.fitting.balancing import balancing_shift
 from rnb_sql.fitting.binning.tally import Floats
 from rnb_sql.fitting.calibration import calibrated
 from rnb_sql.fitting.design import Design, Intercept, Rows
@@ -90,7 +91,7 @@ def weights_of_whole_sample(
     """The exact fit of a table that is its own sample."""
     tolerance = _PER_BIN if spec.method == "per-bin" else _EXACT
     fitted = _fit_sample(terms, risks, sample, spec, sample_rows(terms, sample), tolerance)
-    return _in_population(fitted, fitted.solution, sample)
+    return _balanced(_in_population(fitted, fitted.solution, sample), fitted.rows, risks, sample)
 
 
 def first_guess(
@@ -130,7 +131,8 @@ def weights_of_all_rows(
 
     refinement = Refinement(fitted.design, rows, fitted.likelihood, reweighted, passes)
     solution, residuals = refinement.finish(fitted.solution, residuals)
-    return _in_population(fitted, solution, sample, residuals)
+    weights = _in_population(fitted, solution, sample, residuals)
+    return _balanced(weights, rows, risks, sample, residuals)
 
 
 def sample_rows(terms: Sequence[Term], sample: Sample) -> Rows:
@@ -204,6 +206,19 @@ def _in_population(
         )
         solution = replace(solution, parameters=np.append(intercept, solution.parameters[1:]))
     return Weights(intercept, effects, fitted.design, solution)
+
+
+def _balanced(
+    weights: Weights,
+    rows: Rows,
+    risks: Sequence[Risks],
+    sample: Sample,
+    residuals: Residuals | None = None,
+) -> Weights:
+    """With the intercept under which a count's or an amount's total is the observed one."""
+    model = Predictor(weights.intercept, weights.effects)
+    shift = balancing_shift(model, rows, risks[0].counts, sample.observation_weight[0], residuals)
+    return replace(weights, intercept=weights.intercept + shift)
 
 
 def _overall_intercept(risks: Sequence[Risks]) -> Intercept:

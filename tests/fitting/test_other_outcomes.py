@@ -114,12 +114,39 @@ def test_weights_are_those_of_statsmodels_on_all_rows(
     row_weights = years * (ROWS.w / ROWS.w.mean() if weight else 1)
     exact = sm.GLM(ROWS[target] / years, evidence, FAMILIES[target], var_weights=row_weights)
     exact = exact.fit(scale="X2")
-    found = np.append(card.intercept * unit, weights(card))
-    assert (np.abs(found - exact.params) < 0.1 * exact.bse).all()
+    found, expected = np.append(card.intercept * unit, weights(card)), exact.params.copy()
+    if target != "normal":  # the off-balance correction
+        totals = row_weights @ (ROWS[target] / years), row_weights @ exact.fittedvalues
+        expected["const"] += np.log(totals[0] / totals[1])
+    assert (np.abs(found - expected) < 0.1 * exact.bse).all()
     if not weight:
         errors = [feature.std_error for feature in card.features]
         assert errors == pytest.approx(exact.bse.to_numpy()[1:], rel=0.12)
         assert card.training.dispersion == pytest.approx(exact.scale, rel=0.25)
+
+
+@SAMPLES
+@pytest.mark.parametrize(
+    ("target", "method"), [*((target, "relaxed") for target in FAMILIES), ("tweedie", "per-bin")]
+)
+def test_the_predicted_total_is_the_observed_one(target, method, sample_size):
+    """The risks add where the model multiplies, and one category is grouped by its outcomes."""
+    rows = ROWS.head(FEWER).assign(branch=[f"b{place % 150}" for place in range(FEWER)])
+    rows[target] *= 1 + 6 * ((rows.a == "v3") | (rows.c == "v1")) + (rows.index % 150 < 30)
+    options = {"exposure": "years", "weight": "w", "features": [*FEATURES, "branch"]}
+    model = rnb_sql.Model(fit(target, rows, method=method, **options))
+    predicted = model.score(rows).prediction
+    assert rows.w @ predicted == pytest.approx(rows.w @ rows[target], rel=5e-4)
+
+
+@pytest.mark.parametrize("target", ["poisson", "tweedie"])
+def test_a_steep_effect_does_not_make_a_number_a_category(target):
+    rng = np.random.default_rng(4)
+    age = rng.integers(18, 80, 20_000)
+    claims = rng.poisson(0.1 + 0.8 * np.exp((18 - age) / 4))
+    rows = pd.DataFrame({"age": age, "poisson": claims, "tweedie": rng.gamma(2 * claims, 500)})
+    (binning,) = fit(target, rows, features=["age"]).features[0].binnings
+    assert binning.cuts
 
 
 @SAMPLES

@@ -40,7 +40,7 @@ def are_codes(choice: Choice, tally: Tally) -> bool:
         return False
     whole = _log_likelihood(sums, family, np.zeros(len(sums), dtype=int))
     if isinstance(family, Tweedie):
-        as_category = _expected_gain(sums, family)
+        as_category = _expected_gain(sums, family, whole)
     else:
         as_category = _leave_one_out_likelihood(sums, family) - whole
     if as_category < _CLEAR_GAIN:
@@ -69,14 +69,19 @@ def _leave_one_out_likelihood(sums: Floats, family: Family) -> float:
     return total
 
 
-def _expected_gain(sums: Floats, family: Family) -> float:
+def _expected_gain(sums: Floats, family: Family, whole: float) -> float:
     """What the values' shrunken means would add to the log likelihood of new rows.
 
-    Sums do not hold an amount's single rows, so this is Akaike's estimate.
+    Sums do not hold an amount's single rows, so this is Akaike's estimate. `whole` is the log
+    likelihood under one mean.
     """
     rows = family.sizes(sums)
     believed = rows / (rows + prior_rows(sums, family))
-    on_own_rows = (1 - (1 - believed) ** 2) * surprises(sums, family)[0] ** 2 / 2
+    gains = surprises(sums, family)[0] ** 2 / 2
+    # Pearson's residuals overstate the gain of a mean that is several times the overall one.
+    unshrunken_gain = float(family.log_likelihood(sums).sum()) - whole
+    gains *= min(unshrunken_gain / gains.sum(), 1.0)
+    on_own_rows = (1 - (1 - believed) ** 2) * gains
     return float((on_own_rows - believed).sum())
 
 
