@@ -37,6 +37,7 @@ def exported_spec(settings: Settings) -> Spec:
         target=settings.target,
         threshold=settings.threshold,
         rules=settings.rules,
+        derived=settings.derived,
     )
 
 

@@ -13,6 +13,7 @@ from rnb_sql.fitting.binning.cuts import even_starts
 from rnb_sql.fitting.binning.tally import Floats
 from rnb_sql.fitting.fit import class_totals
 from rnb_sql.fitting.passes import passes_over
+from rnb_sql.fitting.raw_profiles import raw_profiles
 from rnb_sql.fitting.risks import Risks, estimate_risks
 from rnb_sql.fitting.sample import Sample
 from rnb_sql.fitting.sample_size import effective_size
@@ -114,6 +115,7 @@ def with_counts(
     features = [_counted(*each, sample.observation_weight) for each in zip(features, terms, risks)]
     cells = ScoreCells.of(card, rows)
     negatives, positives = (risks[0].counts.sum(axis=0) * sample.observation_weight).tolist()
+    profiles = raw_profiles(rows, sizes, terms)
     training = replace(
         card.training,
         source=table.name,
@@ -125,6 +127,8 @@ def with_counts(
         scores=cells.bands(),
         observations=effective_size(sizes),
         id_observations=sample.id_observations,
+        # A raw column that is a feature too is checked by its levels.
+        raw_profiles=tuple(each for each in profiles if each.binning.column not in card.binnings()),
     )
     return replace(card, features=tuple(features), training=training, outcome=rows.outcome), cells
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from rnb_sql.cards.draft import Draft, Line
-from rnb_sql.cards.settings import Checksums, feature_checksums, model_checksums
+from rnb_sql.cards.draft import CardError, Draft, Line
+from rnb_sql.cards.settings import DERIVED, Checksums, feature_checksums, model_checksums
 from rnb_sql.scorecard.binning import UNSEEN_LABEL
 from rnb_sql.scorecard.card import Feature, Scorecard
 from rnb_sql.scorecard.history import Edit
@@ -23,6 +23,12 @@ def edits_of(
     for part, now in model_checksums(card).items():
         if exported.model.get(part) == now:
             continue
+        if part == DERIVED:  # the levels, their counts and the baselines are of the old expression
+            raise CardError(
+                None,
+                "its setting derived was changed. Put it back. To change an expression, fit from "
+                "a spec.",
+            )
         before = draft.exported_initial_score
         if part == "initial score" and before not in (None, draft.initial_score):
             edits.append(Edit(part, before=before, after=draft.initial_score))

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from rnb_sql.scorecard.card import Feature, Grade, InheritedVersion, Outcome, Scale, Scorecard
+from rnb_sql.scorecard.expression import Expression
 from rnb_sql.scorecard.history import History
 from rnb_sql.scorecard.record import Record
 from rnb_sql.scorecard.rules import Rule
@@ -13,6 +14,8 @@ from rnb_sql.scorecard.spec import Probability
 from rnb_sql.scorecard.units import Unit
 from rnb_sql.scorecard.values import ColumnType
 from rnb_sql.scorecard.version import content_hash, model_version
+
+DERIVED = "derived columns"  # their name among the checksums
 
 
 class Column(Record, frozen=True):
@@ -51,6 +54,7 @@ class Settings(Record, frozen=True, kw_only=True):
     outcome: Outcome
     rules: tuple[Rule, ...] = ()
     grades: tuple[Grade, ...] = ()
+    derived: dict[str, Expression] = {}  # noqa: RUF012 (msgspec copies an empty default)
     options: dict[str, Any] = {}  # noqa: RUF012 (msgspec copies an empty default)
     history: History = History()
     inherited_version: InheritedVersion | None = None
@@ -71,6 +75,7 @@ def settings_of(card: Scorecard) -> Settings:
         outcome=card.outcome,
         rules=card.spec.rules,
         grades=card.grades,
+        derived=dict(card.derived),
         options=options,
         history=card.training.history.without_validation,
         inherited_version=card.inherited_version,
@@ -103,6 +108,7 @@ def model_checksums(card: Scorecard) -> dict[str, str]:
         "threshold": card.spec.threshold,
         "rules": card.spec.rules,
         "grades": card.grades,
+        DERIVED: card.derived,
     }
     return {name: _checksum(part) for name, part in parts.items()}
 

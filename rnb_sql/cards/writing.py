@@ -49,10 +49,10 @@ def card_format(path: StrPath, format: str | None) -> str:
 
 def card_bytes(card: Scorecard, format: str, about: Sequence[str]) -> bytes:
     """The file's content. `about` has the sentences that describe the model."""
-    if card.used_derived:
+    if card.used_derived and format == "pmml":
         raise RnbError(
-            f"A {format} card cannot carry the derived columns {listing(card.used_derived)}, so "
-            "keep the model file, or export its SQL."
+            f"A PMML card cannot carry the derived columns {listing(card.used_derived)}, so "
+            "write CSV or xlsx, or export the model's SQL."
         )
     if card.outcome.kind != "binary":
         return _listing_bytes(card, format, about)

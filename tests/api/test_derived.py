@@ -1,6 +1,7 @@
 """A model with derived columns does all that one does whose table holds those columns already."""
 
 import json
+import re
 import sqlite3
 import tomllib
 from contextlib import closing
@@ -270,12 +271,27 @@ def test_a_faulty_column_is_refused(raw, derived, options, message):
         rnb_sql.fit(raw, "bad", derived=derived, **options)
 
 
-def test_a_model_file_holds_trees_and_a_card_refuses_them(model, tmp_path):
+def test_a_model_file_holds_trees_and_pmml_refuses_them(model, tmp_path):
     model.save(tmp_path / "model.json")
     stored = json.loads((tmp_path / "model.json").read_text())
     assert stored["scorecard"]["spec"]["derived"]["ratio"]["name"] == "/"
     with pytest.raises(ValueError, match="holds no SQL"):
         replace(model.card, spec=replace(model.card.spec, derived=DERIVED))
-    for name in ("card.pmml", "card.csv"):
-        with pytest.raises(RnbError, match="cannot carry the derived columns 'ratio'"):
-            model.save_card(tmp_path / name)
+    with pytest.raises(RnbError, match="cannot carry the derived columns 'ratio'"):
+        model.save_card(tmp_path / "card.pmml")
+
+
+def test_a_workbook_carries_the_expressions(model, raw, scores, tmp_path):
+    model.save_card(tmp_path / "card.xlsx")
+    imported = rnb_sql.import_card(tmp_path / "card.xlsx", raw)
+    assert imported.version == model.version
+    pd.testing.assert_frame_equal(imported.score(raw)[scores.columns], scores, check_dtype=False)
+    assert imported.card.training.raw_profiles == model.card.training.raw_profiles
+
+
+@pytest.mark.parametrize("edit", [('""/""', '""*""'), (r".*,derived,.*\n", "")])
+def test_a_card_whose_expression_was_changed_or_lost_is_refused(model, tmp_path, edit):
+    model.save_card(path := tmp_path / "card.csv")
+    path.write_text(re.sub(*edit, path.read_text("utf-8")), "utf-8")
+    with pytest.raises(RnbError, match="its setting derived was changed"):
+        rnb_sql.import_card(path)
