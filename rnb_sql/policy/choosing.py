@@ -21,6 +21,7 @@ from rnb_sql.messages import progress
 from rnb_sql.policy import grading
 from rnb_sql.policy.cutoff import Goal, trade_off
 from rnb_sql.policy.results import GradeLine, Policy
+from rnb_sql.policy.score_ranges import grade_ranges
 from rnb_sql.scorecard.card import Grade, Scorecard
 from rnb_sql.sql.dialect import Sql
 
@@ -112,8 +113,10 @@ def _design_effect(scored: Scored) -> float:
 
 def _grade_lines(card: Scorecard, cells: Cells) -> tuple[GradeLine, ...]:
     lines = []
-    for place, grade in enumerate(card.grades):
+    for place, (grade, scores) in enumerate(zip(card.grades, grade_ranges(card))):
         grade_cells = cells.having(code=place)
         share, rate = grade_cells.weight / cells.weight, grade_cells.labelled.share(y=1)
-        lines.append(GradeLine(grade.name, grade.max_probability, share, grade.expected_rate, rate))
+        lines.append(
+            GradeLine(grade.name, *scores, grade.max_probability, share, grade.expected_rate, rate)
+        )
     return tuple(reversed(lines) if card.spec.favourable else lines)

@@ -32,9 +32,14 @@ class TradeOff:
 
 @dataclass(frozen=True)
 class GradeLine:
-    """One rating grade. Its probabilities are those of the model's outcome."""
+    """One rating grade. Its probabilities are those of the model's outcome.
+
+    An open end of its scores is None. On a card of whole points, both ends are in the grade.
+    """
 
     grade: str
+    min_score: float | None
+    max_score: float | None
     max_probability: float
     share: float
     expected_rate: float

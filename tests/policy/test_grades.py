@@ -46,6 +46,19 @@ def test_automatic_grades_are_ordered_distinct_and_well_sized(model):
     assert decided.card.spec.threshold is None
 
 
+@pytest.mark.parametrize("favourable", [False, True])
+def test_a_grade_lists_the_whole_scores_that_get_it(favourable):
+    scale = {"points_to_double": 4, "base_score": 600, "base_odds": 9, "whole_points": True}
+    coarse = rnb_sql.fit(people(3000), "y", features=FEATURES, favourable=favourable, scale=scale)
+    decided = coarse.policy(ROWS, grades=4)
+    lines, scores = decided.choice.to_frame("grades"), graded(decided).score
+    assert list(lines.min_score[:-1]) == list(scores.min()[:-1])
+    assert list(lines.max_score[1:]) == list(scores.max()[1:])
+    second = f"{scores.min()['B']:.0f} to {scores.max()['B']:.0f}"
+    assert second in str(decided.choice)
+    assert second in str(decided)
+
+
 def test_few_people_get_few_grades_however_often_they_repeat(model):
     rows = ROWS[:200]
     once = model.policy(rows, grades=12)

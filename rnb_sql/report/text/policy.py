@@ -3,6 +3,7 @@
 from rnb_sql.policy.results import Policy, TradeOff, rows_in_words
 from rnb_sql.report.metrics import METRICS
 from rnb_sql.report.text.evaluation import Paragraph, paragraphs
+from rnb_sql.report.text.grades import scores_text
 from rnb_sql.report.text.tables import figure, text_table
 
 
@@ -63,6 +64,7 @@ def _grades(policy: Policy) -> str:
     rows = [
         (
             line.grade,
+            scores_text(line.min_score, line.max_score),
             f"{line.max_probability:.3%}",
             f"{line.share:.2%}",
             f"{line.expected_rate:.3%}",
@@ -71,5 +73,5 @@ def _grades(policy: Policy) -> str:
         for line in policy.grades
     ]
     share = "Share of weight" if policy.weighted else "Share of rows"
-    header = ("Grade", "Probability up to", share, "Expected rate", "Observed rate")
+    header = ("Grade", "Scores", "Probability up to", share, "Expected rate", "Observed rate")
     return text_table(header, rows)

@@ -120,7 +120,6 @@ def _page_html(findings: Findings) -> str:
         **vars(findings),
         is_binary=findings.is_binary,
         groups=findings.groups,
-        cutoff=findings.cutoff,
         calculator=calculator_data(findings.card, findings.row, findings.threshold),
         charts=findings.chart_makers,
         sections=sections_of(findings),
