@@ -63,7 +63,7 @@ def headline(found: list[Check]) -> tuple[Verdict, str]:
         return in_words(dict.fromkeys(topics(verdict)))
 
     is_unknown = "accuracy" in topics("not measured")
-    unknown = " Accuracy on new rows is not measured." * is_unknown
+    unknown = " Accuracy on new rows is not measured." if is_unknown else ""
     if topics("concern"):
         return "concern", f"There is cause for concern: {said('concern')}.{unknown}"
     if topics("check"):
@@ -84,10 +84,8 @@ def _judged_samples(findings: Findings) -> list[Sample]:
 def _accuracy_checks(findings: Findings) -> list[Check]:
     if not findings.measured_samples:
         why = "These rows have no outcomes." if findings.source else "The report has no data."
-        at_fit = findings.card.training.history.validation
-        recorded = f" The fit recorded this: {' '.join(at_fit)}" if at_fit else ""
         advice = "Give it rows with outcomes that the model was not fitted on."
-        return [Check("Accuracy", "not measured", f"{why} {advice}{recorded}")]
+        return [Check("Accuracy", "not measured", f"{why} {advice}{_held_out(findings.card)}")]
     found = []
     for sample in _judged_samples(findings):
         assert sample.evaluation
@@ -96,6 +94,12 @@ def _accuracy_checks(findings: Findings) -> list[Check]:
         if sample.evaluation.basis != "training":
             found.append(_about(sample, "Calibration", *_calibration(*measured)))
     return found
+
+
+def _held_out(card: Scorecard) -> str:
+    """What the fit measured on rows that it held out, if any, to follow another sentence."""
+    at_fit = card.training.history.validation
+    return f" The fit recorded this: {' '.join(at_fit)}" if at_fit else ""
 
 
 def _about(sample: Sample, topic: str, verdict: Verdict, text: str, section: str = "") -> Check:
@@ -116,11 +120,13 @@ def _accuracy(
     if drift and (failure := ranking_failure(drift)):
         return "concern", f"{capitalised(failure)} {text}"
     if evaluation.basis == "training":
-        return "not measured", f"These are the training rows, which flatter the model. {text}"
+        doubt = "These are the training rows, which flatter the model."
+        return "not measured", f"{doubt} {text}{_held_out(card)}"
     if evaluation.basis == "same source":
         if names_no_source(card):  # as with any two frames, so this alone is no cause for doubt
             return "fine", f"{text} That holds only if none of these rows were training rows."
-        return "check", f"{text} Some of these rows may be training rows, which flatter it."
+        doubt = "Some of these rows may be training rows, which flatter it."
+        return "check", f"{text} {doubt}{_held_out(card)}"
     return "fine", text
 
 

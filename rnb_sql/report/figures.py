@@ -135,7 +135,12 @@ def cutoff_lines(
         tpr=evaluation.tpr,
         fpr=evaluation.fpr,
     )
-    others = [each for each in evaluation.cutoffs if each.threshold != threshold or card.overrides]
+    # A usual cut-off that would be shown as the same probability would look like a repeat.
+    others = [
+        each
+        for each in evaluation.cutoffs
+        if share_text(each.threshold) != share_text(threshold) or card.overrides
+    ]
     lines = [*((cutoff, False) for cutoff in others), (in_use, True)]
     return sorted(lines, key=lambda line: line[0].threshold)
 

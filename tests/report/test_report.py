@@ -2,6 +2,7 @@ import re
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -159,6 +160,13 @@ def test_intervals_scale_with_the_weights(loan_model, loan_book):
         spread = (points[f"points_{feature.name}"] / 100 / feature.weight).std(ddof=0)
         assert line.raw.high - line.raw.low == pytest.approx(2 * 1.96 * feature.std_error, rel=1e-4)
         assert line.standardized.high == pytest.approx(line.raw.high * spread)
+
+
+def test_each_side_of_a_pair_names_its_column_in_a_chart():
+    rows = {"a": ["p", "q"] * 100, "b": ["u", "u", "v", "v"] * 50, "y": [0, 1, 1, 0] * 50}
+    for outcome in ("binary", "count"):
+        model = rnb_sql.fit(pd.DataFrame(rows), "y", outcome=outcome, pairs=[["a", "b"]])
+        assert "a: p, and b: v" in texts(model.chart("a x b").svg())
 
 
 def test_dollar_signs_are_not_formulas(marked_up, tmp_path):

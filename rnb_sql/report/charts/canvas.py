@@ -122,8 +122,10 @@ def new_chart(width: float = 4.0, height: float = 3.1) -> Chart:
 
 
 def label(text: str, width: int = 40, lines: int = 2) -> str:
-    """Users' text, folded and then cut in the middle, because long names often differ only at the
-    end.
+    """Users' text, folded to fit. It is cut in the middle, since names often differ at the end.
+
+    >>> label("EDUCATION: 1, 5, 4 and 2 more, and PAY_2: < 0").splitlines()[1]
+    'PAY_2: < 0'
     """
     text = printable(text)
     width = max(1, round(width * len(text) / (_drawn_length(text) or 1)))
@@ -131,7 +133,9 @@ def label(text: str, width: int = 40, lines: int = 2) -> str:
     if len(text) > room:
         text = f"{text[: room // 2]}…{text[len(text) - (room - 1) // 2 :]}"
     folded = [""]
-    for word in re.findall(rf"[^ _]{{1,{width}}}[ _]?|[ _]", text):
+    # A word is broken at an underscore only if it is too long for a line.
+    whole_word, piece = rf"(?<![^ ])[^ ]{{1,{width}}}(?: |$)", rf"[^ _]{{1,{width}}}[ _]?"
+    for word in re.findall(f"{whole_word}|{piece}|[ _]", text):
         if folded[-1] and len(folded[-1] + word.rstrip()) > width:
             folded.append("")
         folded[-1] += word

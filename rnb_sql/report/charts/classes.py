@@ -7,7 +7,7 @@ from matplotlib.colors import LinearSegmentedColormap, to_rgba
 
 from rnb_sql.report.charts.canvas import BETTER, INK, WORSE, Chart, label, list_height, new_chart
 from rnb_sql.report.classes import on_each_card, with_class_points
-from rnb_sql.report.figures import largest_levels, strongest_names
+from rnb_sql.report.figures import largest_levels, strongest_names, with_sides_named
 from rnb_sql.scorecard.classes import ClassesCard
 from rnb_sql.scorecard.points_text import points_text
 
@@ -31,7 +31,8 @@ def class_weights_chart(card: ClassesCard, max_rows: int) -> Chart:
 def class_points_chart(card: ClassesCard, name: str, max_rows: int) -> Chart:
     """The points of one feature's commonest levels."""
     feature = on_each_card(card, name)[0]
-    levels = with_class_points(card, feature, largest_levels(feature, max_rows))
+    labelled = with_sides_named(feature, largest_levels(feature, max_rows))
+    levels = with_class_points(card, feature, labelled)
     rows = [(text, points) for text, _, points in levels]
     cut = f" (the {len(rows)} commonest levels)" * (len(rows) < len(feature.levels))
     title = f"{label(name, 40, 1)}: points for each class{cut}"

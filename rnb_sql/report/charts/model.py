@@ -18,7 +18,7 @@ from rnb_sql.report.charts.canvas import (
 )
 from rnb_sql.report.charts.classes import class_points_chart, class_weights_chart
 from rnb_sql.report.charts.one_way import one_way_chart
-from rnb_sql.report.figures import WATERFALL_STEPS, largest_levels, weight_lines
+from rnb_sql.report.figures import WATERFALL_STEPS, largest_levels, weight_lines, with_sides_named
 from rnb_sql.report.segments import side_by_side
 from rnb_sql.report.text.results import evidence_words, prediction_text
 from rnb_sql.scorecard.card import Scorecard
@@ -30,6 +30,7 @@ _MAX_ROWS = 40
 
 @styled
 def weights_chart(card: Scorecard) -> Chart:
+    """The standardized and raw weights of the strongest features."""
     if card.method == "imported":
         raise RnbError("An imported card has points but no weights. Name a feature to draw.")
     if isinstance(card, ClassesCard):
@@ -62,16 +63,18 @@ def weights_chart(card: Scorecard) -> Chart:
         axes.axvline(0, color=MUTED, linewidth=0.8)
         axes.set_title(title)
         name_rows(axes, names)
-    note = ["Lines are 95% intervals."] * any(line.feature.std_error for line in lines)
-    note += [f"The strongest {len(lines)} of {len(card.features):,} features."] * (
-        len(lines) < len(card.features)
-    )
-    chart.supxlabel(" ".join(note), color=MUTED, fontsize=9)
+    notes = []
+    if any(line.feature.std_error for line in lines):
+        notes.append("Lines are 95% intervals.")
+    if len(lines) < len(card.features):
+        notes.append(f"The strongest {len(lines)} of {len(card.features):,} features.")
+    chart.supxlabel(" ".join(notes), color=MUTED, fontsize=9)
     return chart
 
 
 @styled
 def feature_chart(card: Scorecard, name: str) -> Chart:
+    """The points of one feature's commonest levels."""
     listed = card.first if isinstance(card, ClassesCard) else side_by_side(card)
     features = {feature.name: feature for feature in listed.features}
     if name not in features:
@@ -80,7 +83,7 @@ def feature_chart(card: Scorecard, name: str) -> Chart:
         return class_points_chart(card, name, _MAX_ROWS)
     if card.outcome.kind != "binary":
         return one_way_chart(card, features[name])
-    levels = largest_levels(features[name], _MAX_ROWS)
+    levels = with_sides_named(features[name], largest_levels(features[name], _MAX_ROWS))
     names, points = [label(text) for text, _ in levels], [level.points for _, level in levels]
     chart = new_chart(7, list_height(names))
     axes = chart.subplots()

@@ -3,7 +3,7 @@
 import math
 
 from rnb_sql.report.charts.canvas import BETTER, INK, MUTED, RULE, Chart, label, new_chart
-from rnb_sql.report.figures import largest_levels
+from rnb_sql.report.figures import largest_levels, with_sides_named
 from rnb_sql.scorecard.card import Feature, Level, Scorecard
 from rnb_sql.scorecard.readings import multiplier
 
@@ -13,16 +13,22 @@ _BARS_REACH = 0.3  # of the chart's height
 
 def one_way_chart(card: Scorecard, feature: Feature) -> Chart:
     """Of a count, an amount or a time to event."""
-    labelled = largest_levels(feature, _MAX_LEVELS)
+    labelled = with_sides_named(feature, largest_levels(feature, _MAX_LEVELS))
+    is_pair = len(feature.binnings) > 1
     levels, places = [level for _, level in labelled], range(len(labelled))
-    chart = new_chart(4.4, 3.5)
+    chart = new_chart(4.4, 5.4 if is_pair else 3.5)
     behind = chart.subplots()
     exposures = [level.exposure or 0.0 for level in levels]
     bars = behind.bar(places, exposures, 0.8, color=RULE)
     behind.set(ylim=(0, (max(exposures) or 1) / _BARS_REACH))
-    names = [label(name, 20, 1) for name, _ in labelled]
-    size = 9 if len(names) <= 10 else 7
-    behind.set_xticks(places, names, rotation=40, ha="right", rotation_mode="anchor", size=size)
+    # A pair's long names stand upright, since at a slant they would push the axes aside.
+    longest, angle = (54, 90) if is_pair else (20, 40)
+    names = [label(name, longest, 1) for name, _ in labelled]
+    size = 7 if is_pair or len(names) > 10 else 9
+    side = "center" if is_pair else "top"
+    behind.set_xticks(
+        places, names, rotation=angle, ha="right", va=side, rotation_mode="anchor", size=size
+    )
 
     axes = behind.twinx()
     axes.yaxis.tick_left()
@@ -32,7 +38,7 @@ def one_way_chart(card: Scorecard, feature: Feature) -> Chart:
     observed = [_observed(card, level) for level in levels]
     (model_dots,) = axes.plot(places, fitted, "o", color=BETTER, markersize=5)
     (observed_dots,) = axes.plot(places, observed, "x", color=INK, markersize=5)
-    if len(feature.binnings) == 1:  # a line joins only the levels that have an order
+    if not is_pair:  # a line joins only the levels that have an order
         ordered = feature.levels[: feature.binnings[0].ordered_levels]
         joined = sum(any(level is each for each in ordered) for level in levels)
         axes.plot(fitted[:joined], color=BETTER)

@@ -25,6 +25,7 @@ _EVIDENCE = (
     "Weight of evidence is the log relative risk: above 0, a level points toward the outcome."
 )
 _ALONE = "What was observed is of the level alone, while its points allow for the other features."
+_P_VALUE = "A p-value is for whether the feature adds to the others, and is no test of its weight."
 _MARKS = {
     "suspect": "it is strong enough to be a leak. The table of decisions has the AUC without it.",
     "reversed": (
@@ -171,6 +172,8 @@ def weights_text(card: Scorecard) -> str:
         rows,
         (0, 6),
     )
+    if any(feature.p_value is not None for feature in features):
+        table += f"\n{_P_VALUE}"
     text = _with_marks(table, {row[-1] for row in rows})
     if card.outcome.periods:
         return f"{text}\n\n{text_table(*outcome_kinds.periods_grid(card))}"

@@ -50,6 +50,7 @@ def calculator_data(
 ) -> dict[str, Any]:
     """`row` is the id and the values that the calculator opens on, if it opens on a row."""
     binnings = card.binnings()
+    may_have_interval = card.outcome.kind in KINDS_WITH_INTERVALS
     data = {
         "row": row[0] if row else None,
         "cards": _cards(card, row[1] if row else None),
@@ -67,9 +68,7 @@ def calculator_data(
         "period_effects": card.period_effects,
         # How sure it is
         "has_interval": not why_no_interval(card),
-        "interval_note": why_no_interval(card)
-        if card.outcome.kind in KINDS_WITH_INTERVALS
-        else None,
+        "interval_note": why_no_interval(card) if may_have_interval else None,
         "standard_errors": STANDARD_ERRORS,
         "spans_threshold": SPANS_THRESHOLD,
         # The policy
