@@ -11,10 +11,7 @@ from rnb_sql.cli.printing import print_text_or_json
 from rnb_sql.cli.spec_options import kind_options, require_target, spec_options
 
 # Flags of a fit that shape the card, and no column
-_CARD_ONLY = {
-    *("favourable", "plain", "pairs", "non_negative", "threshold", "score_range"),
-    *("base_rate", "segment", "rejects", "infer", "derive"),
-}
+_CARD_ONLY = {"favourable", "plain", "pairs", "derive", "non_negative", "threshold"}
 
 
 @click.command()

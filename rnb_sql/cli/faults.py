@@ -78,6 +78,7 @@ def _stop(number: int, _frame: object) -> None:
 
 @contextmanager
 def ending_plainly() -> Iterator[None]:
+    """Turn an error or a signal into one sentence and an exit status, with no traceback."""
     _prepare_output()
     in_main_thread = threading.current_thread() is threading.main_thread()
     caught = [
@@ -111,14 +112,8 @@ def ending_plainly() -> Iterator[None]:
         ) from error
     except BaseException as error:
         # An import may have wrapped the interrupt in an error of its own.
-        stop = next(
-            (
-                each
-                for each in (error, error.__cause__, error.__context__)
-                if isinstance(each, KeyboardInterrupt)
-            ),
-            None,
-        )
+        chain = (error, error.__cause__, error.__context__)
+        stop = next((each for each in chain if isinstance(each, KeyboardInterrupt)), None)
         if stop is None:
             raise
         click.echo("Stopped.", err=True)

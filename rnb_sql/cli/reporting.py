@@ -74,8 +74,9 @@ def _samples(
 @mismatch_option
 @data_options
 def report(model_path: str, data: str | None, output: str, **options: Any) -> None:
-    """Write one HTML page about a model, with a calculator. Without DATA, it shows the model
-    alone.
+    """Write one HTML page about a model, with a calculator.
+
+    Without DATA, it shows the model alone.
     """
     rnb_sql.load(model_path).report(data, output, **options)
 

@@ -141,7 +141,8 @@ def _explained(
         if id is None:
             raise RnbError(
                 "The model has no key column. "
-                f"Name the column that holds the row's id with {option('id')}."
+                f"Name the column that holds the row's id with {option('id')}, or pick the row "
+                f"with {option('where')} in place of {option('row')}."
             )
         table = with_key(table, id, key)
     query, names = row_query(card, table)
@@ -152,7 +153,7 @@ def _explained(
     if len(matching_rows) > 1:
         raise RnbError(
             f"{table.name} has several rows{which}. "
-            f"Choose one with {option('where' if which else 'row')}."
+            f"Choose one with {option('row' if id and not which else 'where')}."
         )
     values: dict[str, Any] = dict(zip(names, matching_rows[0]))
     predictions = _predictions(card, Predictions.of(card, table.dialect), values)
