@@ -23,9 +23,14 @@ from rnb_sql.warehouse.deploy import Plan, Rollback, deploy
 from rnb_sql.warehouse.derived_views import CHALLENGER
 from rnb_sql.warehouse.naming import quoted_text
 from rnb_sql.warehouse.registry import Registry
-from rnb_sql.warehouse.rollback import by_hand, tables_to_restore, to_restore
+from rnb_sql.warehouse.rollback import (
+    by_hand,
+    tables_to_restore,
+    to_restore,
+    without_unsuited_histories,
+)
 from rnb_sql.warehouse.settings import Settings
-from rnb_sql.warehouse.stored_scores import stored_scores
+from rnb_sql.warehouse.stored_scores import History, stored_scores
 from rnb_sql.warehouse.verify import Verification, has_deployed_interval, verify
 from rnb_sql.warehouse.versions import Versions, list_versions, stored_model
 from rnb_sql.warehouse.views import View, default_name, model_views
@@ -100,7 +105,6 @@ def roll_back(
         name=name,
         registry=registry,
         materialize=next(iter(materialized), None),
-        history=next(iter(histories), None),
         challenger=False,
         stable_view=False,  # it is kept up if it exists
         allow_mismatch=allow_mismatch,
@@ -117,6 +121,9 @@ def roll_back(
             ) from error
         check_match(card, source, allow_mismatch)
         tables = stored_scores(source, views[0], materialized, histories)
+        tables = without_unsuited_histories(tables)
+        extended = (quoted_text(table.name) for table in tables if isinstance(table, History))
+        settings = replace(settings, history=next(extended, None))
         return deploy(Plan(source.engine, card, settings, views, tables, rollback))
 
 

@@ -69,7 +69,7 @@ def _print_check(result: object, as_json: bool) -> None:
 @click.option(
     "--stable-view",
     is_flag=True,
-    help="Also create N_stable, whose columns are the same under every model.",
+    help="Also create N_stable, whose columns are the same whatever the features.",
 )
 @click.option(
     "--allow-shift",

@@ -90,16 +90,20 @@ def drift(model_path: str, data: str, dbt: str | None, as_json: bool, **options:
     if dbt or "dialect" in given:
         given.pop("outcomes")
         doing = "--dbt writes a view" if dbt else "--dialect prints a script"
-        for name in given.keys() - _VIEW_OPTIONS | ({"json"} if as_json else set()):
-            raise click.UsageError(f"{doing} and reads no data, so {flag(name)} does not apply.")
+        unused = ["json"] if as_json else sorted(given.keys() - _VIEW_OPTIONS)
+        if unused:
+            raise click.UsageError(
+                f"{doing} and reads no data, so {flag(unused[0])} does not apply."
+            )
         model = rnb_sql.load(model_path)
         if dbt:
             print_result("\n".join(map(str, model.drift_dbt(dbt, data, **given))))
         else:
             click.echo(model.drift_sql(data, **given).encode(), nl=False)
         return
-    for name in given.keys() & {"name", "name_case"}:
-        raise click.UsageError(f"{flag(name)} needs --dialect or --dbt.")
+    for name in ("name", "name_case"):
+        if name in given:
+            raise click.UsageError(f"{flag(name)} needs --dialect or --dbt.")
     measured = rnb_sql.load(model_path).drift(data, **given)
     print_text_or_json(measured, as_json)
     if not measured.passed:

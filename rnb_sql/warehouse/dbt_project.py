@@ -20,11 +20,14 @@ class _Paths(msgspec.Struct, rename="kebab"):
 
 @dataclass(frozen=True)
 class DbtProject:
+    """A dbt project's folder, and the paths that its dbt_project.yml gives."""
+
     folder: Path
     paths: _Paths
 
     @classmethod
     def open(cls, folder: StrPath) -> "DbtProject":
+        """A folder without a dbt_project.yml gets dbt's default paths."""
         refuse_connection_text(folder)
         settings = Path(folder, "dbt_project.yml")
         if not settings.is_file():
@@ -41,9 +44,11 @@ class DbtProject:
             ) from error
 
     def model(self, name: str, subfolder: str) -> Path:
+        """Where the model of this name is, or else where it should go."""
         return self._place(self.paths.model_paths, "models", Path(subfolder, f"{name}.sql"))
 
     def test(self, name: str) -> Path:
+        """Where the test of this name is, or else where it should go."""
         return self._place(self.paths.test_paths, "tests", Path(f"{name}.sql"))
 
     def write(self, files: Mapping[Path, str]) -> list[Path]:

@@ -200,9 +200,12 @@ def _check_may_replace(plan: Plan, shift: Shift | None, registry: Registry | Non
                 "was changed. See what is live with `rnb versions`."
             )
         return
-    if plan.settings.challenger:
-        return
     shift = shift or Shift(str(plan.scores.name))
+    if plan.settings.challenger:
+        for problem in shift.problems:
+            flag = option("allow_shift", True)
+            notes.warning("Promoting model %s would need %s. %s", version, flag, problem)
+        return
     if registry and registry.was_withdrawn(version):  # or the next scheduled run would undo that
         shift = replace(shift, problems=(*shift.problems, "It was withdrawn by a rollback."))
     if shift.problems and not plan.settings.allow_shift:

@@ -1,4 +1,4 @@
-"""The views that read views of scores, and whose own columns are the same for every model."""
+"""The views that read views of scores, and whose columns outlast a change of features."""
 
 from dataclasses import dataclass, replace
 
@@ -69,14 +69,15 @@ def _stable_view(scores: View) -> DerivedView:
     columns = [(fill("s.{}", dialect.identifier(scores.key)), scores.key)]
     meanings = {scores.key: scores.columns[scores.key]}
     for column in fixed_columns(scores):
-        alias = f"rnb_{column}" if column == scores.key.casefold() else column  # only a grade
+        # The key can be named grade or segment, if the model has none.
+        alias = f"rnb_{column}" if column == scores.key.casefold() else column
         columns.append((fixed_value(scores, column), alias))
         meanings[alias] = f"The {column} in {scores.name}, or NULL if the model has none."
 
     def over(relation: Sql) -> Sql:
         return render(dialect, "warehouse/stable", scores=relation, columns=columns)
 
-    description = f"{scores.name}, with the same columns under every model."
+    description = f"{scores.name}, with the same columns whatever the model's features."
     view = View("stable", name, over(scores.name.sql), description, meanings)
     return DerivedView(view, over(subquery(scores.query)))
 

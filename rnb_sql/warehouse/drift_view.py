@@ -28,6 +28,7 @@ _OF_CLASSES = {
 
 
 def drift_view(card: Scorecard, stem: TableName, query: Sql) -> View:
+    """`N_drift`, with what each of its columns means."""
     description = (
         f"How the rows differ from those that rnb-sql model {model_version(card)} was fitted on."
     )

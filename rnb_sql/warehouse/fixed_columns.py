@@ -5,10 +5,10 @@ from rnb_sql.scoring.predictions import PREDICTED
 from rnb_sql.scoring.reasons import REASON_COLUMNS
 from rnb_sql.sql.dialect import Dialect, Sql, fill
 from rnb_sql.sql.templates import render
-from rnb_sql.warehouse.views import View
+from rnb_sql.warehouse.views import LABELS, View
 
-_OTHERS = [*POINT_TOTALS, *REASON_COLUMNS, "unseen", "decision", "rule", "model_version", "grade"]
-_TEXT = {*REASON_COLUMNS, "rule", "grade", PREDICTED}
+_OTHERS = [*POINT_TOTALS, *REASON_COLUMNS, "unseen", "decision", "rule", "model_version", *LABELS]
+_TEXT = {*REASON_COLUMNS, "rule", *LABELS, PREDICTED}
 
 
 def fixed_columns(scores: View) -> list[str]:
@@ -19,7 +19,7 @@ def fixed_columns(scores: View) -> list[str]:
 def fixed_value(scores: View, name: str) -> Sql:
     """One of the `fixed_columns` from the scores `s`, or NULL if the model has no such column."""
     dialect = scores.name.dialect
-    is_given = scores.has_grades if name == "grade" else name in scores.columns
+    is_given = name in (scores.labels if name in LABELS else scores.columns)
     value = fill("s.{}", dialect.identifier(name)) if is_given else Sql("NULL")
     return typed(dialect, name, value)
 

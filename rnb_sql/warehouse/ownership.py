@@ -10,11 +10,11 @@ from rnb_sql.errors import QueryError
 from rnb_sql.scoring.columns import FIXED_COLUMNS, PREDICTION_ENDS, PROBABILITY_ENDS
 from rnb_sql.scoring.predictions import held_predictions
 from rnb_sql.sql.names import TableName
-from rnb_sql.warehouse.views import View
+from rnb_sql.warehouse.views import LABELS, View
 
 _OPTIONAL = {"decision", "rule"}  # names that a user might well choose for a table that lacks them
 _ALWAYS = {"probability", *FIXED_COLUMNS} - _OPTIONAL
-_BEFORE_GRADE = {"model_version", *_OPTIONAL}
+_BEFORE_LABEL = {"model_version", *_OPTIONAL, "grade"}
 _INTERVALS = (PROBABILITY_ENDS, PREDICTION_ENDS)
 _PREDICTION = re.compile(r"predicted|prediction|rate|probability_.*", re.DOTALL)
 # Each of our views defines one of these steps.
@@ -59,11 +59,11 @@ def _created_by_us(columns: list[str], source: Table, scores: View) -> set[str]:
     # The earlier view is searched as text, since it fails once the source has lost a column.
     definition = (source.engine.view_definition(scores.name) or "").casefold()
     was_kept = {column for column in columns if _is_alias_in(definition, column)}
-    after_the_policy = {column for before, column in pairwise(columns) if before in _BEFORE_GRADE}
-    grade = after_the_policy & {"grade"}
+    after_the_policy = {column for before, column in pairwise(columns) if before in _BEFORE_LABEL}
+    labels = after_the_policy & set(LABELS)
     predictions = {name for name in held_predictions(columns) if _PREDICTION.fullmatch(name)}
     predictions.update(*(ends for ends in pairwise(columns) if list(ends) in _INTERVALS))
-    return set(columns) & (_OPTIONAL | predictions | points | grade | can_be_kept | was_kept)
+    return set(columns) & (_OPTIONAL | predictions | points | labels | can_be_kept | was_kept)
 
 
 def _is_alias_in(definition: str, column: str) -> bool:

@@ -13,6 +13,7 @@ from rnb_sql.warehouse.receipts import Receipt, receipts_name
 from rnb_sql.warehouse.registry import Registry
 from rnb_sql.warehouse.settings import Settings
 from rnb_sql.warehouse.shift import held_version
+from rnb_sql.warehouse.stored_scores import History, StoredScores
 from rnb_sql.warehouse.versions import damaged_entry, matching_entries, previous_entry
 
 
@@ -102,6 +103,21 @@ def tables_to_restore(registry: Registry, restored: Receipt) -> tuple[list[str],
     ]
     histories = _existing(engine, [each.history for each in settings])
     return list(map(quoted_text, materialized)), list(map(quoted_text, histories))
+
+
+def without_unsuited_histories(tables: list[StoredScores]) -> list[StoredScores]:
+    """A history that a later model began may have no place for the restored model's scores."""
+    suited = []
+    for table in tables:
+        if isinstance(table, History) and not table.suits_the_model():
+            notes.warning(
+                "%s is left as it is, since it has another key or other predictions than the "
+                "restored model.",
+                table.name,
+            )
+        else:
+            suited.append(table)
+    return suited
 
 
 def _existing(engine: Engine, texts: list[str | None]) -> list[TableName]:

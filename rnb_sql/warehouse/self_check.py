@@ -37,6 +37,7 @@ Cases = dict[str, list[object]]
 
 
 def self_check_query(card: Scorecard, dialect: Dialect, interval: bool = False) -> Sql:
+    """The made-up rows as constants, each with the scores that our own DuckDB gives it."""
     binnings = {
         **{each.column: condition_binning(each) for each in _conditions(card)},
         **card.binnings(),

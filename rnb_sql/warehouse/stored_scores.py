@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from itertools import pairwise
 from typing import ClassVar
 
 from rnb_sql.engines.engine import Engine
@@ -20,15 +19,18 @@ from rnb_sql.warehouse.change import Action, Change
 from rnb_sql.warehouse.fixed_columns import fixed_columns, fixed_value
 from rnb_sql.warehouse.naming import label
 from rnb_sql.warehouse.ownership import users_columns
-from rnb_sql.warehouse.views import View
+from rnb_sql.warehouse.views import LABELS, View
 
-# A history's columns for the grade and the deployment. They are told from a user's columns of the
-# same names by standing side by side, and give way to those by taking the second pair of names.
-_LATER_COLUMNS = [("grade", "deployment"), ("rnb_grade", "rnb_deployment")]
+# The columns that a history of release 0.1.0 lacks. They are told from a user's columns of the same
+# names by standing side by side, and give way to those by taking a prefix.
+_LATER_COLUMNS = [*LABELS, "deployment"]
+_PREFIXED_COLUMNS = [f"rnb_{name}" for name in _LATER_COLUMNS]
 
 
 @dataclass(frozen=True)
 class StoredScores(ABC):
+    """A table that a deployment fills with the query of its view of scores."""
+
     source: Table
     name: TableName
     scores: View
@@ -125,6 +127,8 @@ class StoredScores(ABC):
 
 
 class Materialized(StoredScores):
+    """The latest scores, which each run replaces."""
+
     time_column = "materialized_at"
 
     def _values(self) -> list[tuple[Sql, str]]:
@@ -217,6 +221,8 @@ class Materialized(StoredScores):
 
 
 class History(StoredScores):
+    """Every score that a key has had. Each run adds those that have changed."""
+
     time_column = "scored_at"
 
     @cached_property
@@ -225,27 +231,29 @@ class History(StoredScores):
         return label(self.engine, self.scores.stem, self.name)
 
     @cached_property
-    def _later_columns(self) -> tuple[str, str]:
+    def _later_columns(self) -> list[str]:
+        """This table's names for the grade, the segment and the deployment."""
         held = self._held_columns() if self.exists() else [self.scores.key.casefold()]
-        ours = [pair for pair in _LATER_COLUMNS if pair in pairwise(held)]
-        free = [pair for pair in _LATER_COLUMNS if not set(pair) & set(held)]
+        neighbours = [held[start : start + len(_LATER_COLUMNS)] for start in range(len(held))]
+        choices = (_LATER_COLUMNS, _PREFIXED_COLUMNS)
+        ours = [names for names in choices if names in neighbours]
+        free = [names for names in choices if not set(names) & set(held)]
         if not ours and not free:
             raise self._refusal(
-                "has columns of its own where the grade and the deployment would go",
-                f"Rename {listing(set(held) & set(_LATER_COLUMNS[-1]))}.",
+                "has columns of its own where the grade, the segment and the deployment would go",
+                f"Rename {listing([name for name in _PREFIXED_COLUMNS if name in held])}.",
             )
         return (ours or free)[0]
 
     def _values(self) -> list[tuple[Sql, str]]:
-        grade, deployment = self._later_columns
+        *labels, deployment = self._later_columns
         marker = render(self.name.dialect, "warehouse/any_text", value=self.deployment)
-        names = [name for name in fixed_columns(self.scores) if name != "grade"]
-        return [
-            self._copied(self.scores.key),
-            *((fixed_value(self.scores, name), name) for name in names),
-            (fixed_value(self.scores, "grade"), grade),
-            (marker, deployment),
+        stored_as = dict(zip(LABELS, labels))
+        scores = [
+            (fixed_value(self.scores, name), stored_as.get(name, name))
+            for name in fixed_columns(self.scores)
         ]
+        return [self._copied(self.scores.key), *scores, (marker, deployment)]
 
     def needs_other_columns(self, now: datetime) -> bool:
         return bool(self._absent_columns())
@@ -260,7 +268,7 @@ class History(StoredScores):
         return self._unrecorded(self._stamped(now))
 
     def _unrecorded(self, query: Sql) -> Sql:
-        dialect, (_, deployment) = self.name.dialect, self._later_columns
+        dialect, deployment = self.name.dialect, self._later_columns[-1]
         latest = render(
             dialect,
             "warehouse/latest_history",
@@ -280,9 +288,17 @@ class History(StoredScores):
             if rows:  # some drivers tell a type only from values
                 self._check_same_key()
 
+    def suits_the_model(self) -> bool:
+        """Whether the existing table has the key and the prediction columns of these scores."""
+        has_key = self._held_columns()[0] == self.scores.key.casefold()
+        return has_key and not self._absent_predictions()
+
+    def _absent_predictions(self) -> list[str]:
+        held = self._held_columns()
+        return [name for name in self.scores.predictions.columns if name.casefold() not in held]
+
     def _check_it_holds_the_predictions(self) -> None:
-        held, wanted = self._held_columns(), self.scores.predictions.columns
-        if absent := [name for name in wanted if name.casefold() not in held]:
+        if absent := self._absent_predictions():
             raise self._refusal(
                 f"was begun by a model that did not give {listing(absent, 4)}",
                 f"Begin another {option('history')} for this one.",

@@ -8,7 +8,7 @@ from rnb_sql.errors import RnbError
 from rnb_sql.options import option
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.version import model_version
-from rnb_sql.scoring.columns import interval_columns
+from rnb_sql.scoring.columns import interval_columns, reserved_columns
 from rnb_sql.scoring.evidence import card_query, evidence_query, words_column
 from rnb_sql.scoring.predictions import BINARY, Predictions
 from rnb_sql.scoring.scores import scores_query
@@ -18,15 +18,20 @@ from rnb_sql.sql.source import Source
 from rnb_sql.sql.wrapping import wrapped
 from rnb_sql.warehouse import meanings
 
+LABELS = ["grade", "segment"]
+
 
 @dataclass(frozen=True)
 class View:
+    """A view as it should be, whether or not it exists yet."""
+
     kind: str
     name: TableName
     query: Sql
     description: str
     columns: Mapping[str, str]  # what each means
-    has_grades: bool = False  # otherwise a column named grade is the user's
+    # Which of grade and segment the model gives. Otherwise a column of that name is the user's.
+    labels: Sequence[str] = ()
     predictions: Predictions = BINARY
     classes: Sequence[str] = ()
     interval: Sequence[str] = ()  # the columns of its ends, if the scores have one
@@ -44,9 +49,11 @@ class View:
 
     @property
     def key(self) -> str:
+        """The first column, which is the key if the view has one."""
         return next(iter(self.columns))
 
     def comments(self) -> list[Sql]:
+        """The statements that describe the view and its columns in the catalog."""
         dialect = self.name.dialect
         if not dialect.has_comments:
             return []
@@ -72,6 +79,7 @@ def _key_column(card: Scorecard, id: str | None) -> str:
 
 
 def default_name(table: str) -> str:
+    """The name of a deployment that was given none."""
     if is_query(table) or is_sql_file(table):
         raise RnbError(f"Views over a SELECT need a {option('name')}.")
     return table
@@ -94,6 +102,7 @@ def model_views(
     key = _key_column(card, id) if needs_key else id or card.spec.id
     keep = keep if key else [*card.binnings(), *keep]
     stem, model = TableName.parse(dialect, name), f"rnb-sql model {model_version(card)}"
+    labels = [name for name in LABELS if name in reserved_columns(card, dialect)]
 
     def view(kind: str, query: Sql, description: str, columns: Mapping[str, str]) -> View:
         name, query = stem.suffixed(f"_{kind}"), wrapped(dialect, query)
@@ -103,7 +112,7 @@ def model_views(
             query,
             description,
             columns,
-            has_grades=bool(card.grades),
+            labels=labels,
             predictions=Predictions.of(card, dialect),
             classes=card.outcome.classes,
             interval=interval_columns(card) if interval else (),

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import rnb_sql
 from tests import oracle
 from tests.engines.conftest import on_engines
 from tests.engines.engines import statements
@@ -43,3 +44,14 @@ def test_the_queries_give_the_oracles_figures(warehouse, loan_model, loan_book):
     in_each_range = np.bincount(np.searchsorted(cuts, rows.income, side="right"))
     assert levels[levels.feature == "income"].rows_now.tolist() == in_each_range.tolist()
     assert levels[levels.feature == "purpose"].level.iloc[-1] == "(unseen)"
+
+
+@pytest.mark.parametrize("warehouse", on_engines("duckdb"), indirect=True)
+def test_a_row_is_counted_once_however_many_cards_have_its_level(warehouse, loan_book):
+    rows = loan_book.assign(side=loan_book.id % 2)
+    warehouse.load("loans", rows)
+    model = rnb_sql.fit(rows, "bad", id="id", features=["purpose"], segment="side")
+    model.deploy("loans", db=warehouse.connection, name="risk")
+    queries = statements("".join(blocks("docs/views.md", "sql")), warehouse.dialect)
+    levels = warehouse.run(queries[2])
+    assert levels[levels.feature == "purpose"].rows_now.sum() == len(rows)

@@ -41,14 +41,15 @@ def test_what_the_earlier_release_wrote_keeps_its_rows_and_is_guarded(bank):
     assert bank.verify(model, id="id", history="past")
     deployment = bank.deploy(model, id="id", history="past", registry="models")
     assert (deployment.shift.new.rows, deployment.shift.problems, added(deployment)) == (60, (), 0)
-    assert bank.query("FROM past") == [(*row, None, None) for row in before]
+    assert bank.query("FROM past") == [(*row, None, None, None) for row in before]
 
 
 @on("duckdb", "postgres", "sqlite")
 def test_an_earlier_history_with_a_users_grade_keeps_it(bank, lineup, graded):
     bank.deploy(lineup.first, history="past")
-    for change in ("DROP COLUMN grade", "DROP COLUMN deployment", "ADD COLUMN grade TEXT"):
-        bank.query(f"ALTER TABLE past {change}")
+    for column in ("grade", "segment", "deployment"):
+        bank.query(f"ALTER TABLE past DROP COLUMN {column}")
+    bank.query("ALTER TABLE past ADD COLUMN grade TEXT")
     bank.query("UPDATE past SET grade = 'mine'")
     assert [added(bank.deploy(graded, history="past")) for _ in range(2)] == [300, 0]
     found = set(bank.query("SELECT grade, rnb_grade, rnb_deployment FROM past"))
@@ -69,6 +70,23 @@ def test_stored_scores_carry_the_models_grade_and_never_the_sources(bank, lineup
     bank.deploy(lineup.second)  # the views move on, and the table stays behind
     bank.deploy(lineup.second, **stored)
     assert bank.model_in("latest") == lineup.second.version
+
+
+def test_stored_scores_carry_the_models_segment_and_never_the_sources(bank, lineup, loan_book):
+    stored = {"materialize": "latest", "history": "past", "allow_shift": True}
+    rows = loan_book.assign(side=(loan_book.id % 2).map({0: "even", 1: "odd"}))
+    segmented = rnb_sql.fit(rows, "bad", id="id", features=["late"], segment="side")
+    source = """SELECT *, 'theirs' AS segment,
+        CASE WHEN id % 2 = 0 THEN 'even' ELSE 'odd' END AS side FROM loans"""
+    bank.deploy(segmented, source, stable_view=True, **stored)
+    for table in ("latest", "past", "risk_stable"):
+        assert bank.column(f"SELECT segment FROM {table} ORDER BY id") == list(rows.side[:300])
+    bank.deploy(lineup.first, allow_shift=True)  # the views move on, and the table stays behind
+    bank.deploy(lineup.first, **stored)
+    bank.deploy(lineup.second, source, keep=["segment"], **stored)
+    for table in ("past", "risk_stable"):
+        latest = f"{table} WHERE model_version = '{lineup.second.version}'"
+        assert bank.column(f"SELECT DISTINCT segment FROM {latest}") == [None]
 
 
 @pytest.mark.parametrize(

@@ -101,6 +101,32 @@ def test_a_model_with_other_columns_needs_consent_and_its_own_history(bank, base
     assert bank.verify(old)
 
 
+@pytest.mark.parametrize(
+    ("bank", "change"),
+    [("duckdb", "key"), pytest.param("postgres", "kind", marks=POSTGRES)],
+    indirect=["bank"],
+)
+def test_a_later_models_own_history_does_not_stop_a_rollback(bank, base, change, caplog):
+    old = Model(base)
+    new, key = (Model(made_cards.count(base)), "id") if change == "kind" else (old, "k")
+    bank.deploy(old, **TABLES)
+    source = EXPOSED.replace("*, ", "*, id + 1 AS k, ", 1)
+    bank.deploy(new, source, id=key, **TABLES | {"history": "later"}, allow_shift=True)
+    before = bank.query("SELECT * FROM later ORDER BY 1")
+    bank.rollback()
+    assert "later is left as it is" in caplog.text
+    assert bank.query("SELECT * FROM later ORDER BY 1") == before
+    verification = bank.verify(old)
+    assert verification and verification.checked[-2:] == ("latest", "past")
+
+
+@on("duckdb")
+def test_a_challenger_of_another_kind_says_why_it_was_not_compared(bank, base, caplog):
+    bank.deploy(Model(base))
+    bank.deploy(Model(made_cards.count(base)), EXPOSED, challenger=True)
+    assert "would need allow_shift=True. It does not give 'probability'" in caplog.text
+
+
 @on("duckdb")
 def test_verify_notices_a_wrong_prediction(bank, base):
     model = Model(made_cards.time(base, (1, 2)))
