@@ -747,7 +747,7 @@ class Model:
             registry: Keep the model in this table, for `versions` and `rollback`. Later
                 deployments under the same name are recorded there too.
             challenger: Deploy as `<name>_challenger`, with both models in `<name>_comparison`.
-            stable_view: Also create `<name>_stable`, which has the same columns under every model.
+            stable_view: Also create `<name>_stable`, whose columns do not follow the features.
             allow_shift: Go on however far the scores would move.
             allow_mismatch: Go on even if the data does not match the model.
             **options: `db`, which is required, and `dialect`, `where` and `rename`.
