@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from rnb_sql.api.opening import open_for_model
 from rnb_sql.data.opening import DataOptions
+from rnb_sql.data.positions import POSITION, indexed_like, is_pandas_frame, with_positions
 from rnb_sql.errors import RnbError
 from rnb_sql.lazy import parsing
 from rnb_sql.scorecard.card import Scorecard
@@ -29,12 +30,14 @@ def derived_frame(card: Scorecard, data: Any, options: DataOptions) -> "pd.DataF
     names = list(card.used_derived)
     if not names:
         raise RnbError("The model scores by no derived column.")
-    with open_for_model(card, data, only=names, **options) as table:
+    is_pandas = is_pandas_frame(data)
+    rows = with_positions(data) if is_pandas else data
+    with open_for_model(card, rows, only=names, **options) as table:
         table.require(names)
+        if is_pandas:
+            names.append(POSITION)
         aliases = [table.dialect.identifier(f"value_{place}") for place in range(len(names))]
         columns = list(zip(map(table.ref, names), aliases))
         frame: pd.DataFrame = table.arrow("data/projection", columns=columns).to_pandas()
     frame = frame.set_axis(names, axis="columns")
-    if hasattr(data, "iloc") and not options.get("where"):
-        frame.index = data.index
-    return frame
+    return indexed_like(data, frame) if is_pandas else frame

@@ -100,7 +100,7 @@ def incumbent_of(
 
 
 def _reading_all(card: Scorecard) -> Scorecard:
-    """Likewise, one card that reads every column of a model with segments or classes."""
+    """A single card that reads every column of the model, even one with segments or classes."""
     if isinstance(card, ClassesCard):
         return card.first
     if not isinstance(card, SegmentedCard):

@@ -1,4 +1,4 @@
-"""The functions of `rnb_sql`: `fit`, `load`, `compare`, `evaluate` and `audit`."""
+"""The functions of `rnb_sql` that make a model, or that need none."""
 
 from __future__ import annotations
 

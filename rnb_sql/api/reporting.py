@@ -45,7 +45,7 @@ def report_on(
     else:
         incumbent = request.incumbent.card
         reader = reading_both(card, incumbent) if incumbent else card
-        with open_for_model(reader, data, **options) as table:
+        with open_for_model(reader, data, id=request.id, **options) as table:
             report = Report(gather(card, table, request))
     if output is not None:
         report.save(output)

@@ -11,7 +11,7 @@ from rnb_sql.data.exact import exact_frame, exact_query
 from rnb_sql.data.mismatch import check_match, may_mismatch
 from rnb_sql.data.opening import DataOptions
 from rnb_sql.data.output import check_output, result_format, write_result
-from rnb_sql.data.positions import POSITION, indexed_like, with_positions
+from rnb_sql.data.positions import POSITION, indexed_like, is_pandas_frame, with_positions
 from rnb_sql.engines.table import Table
 from rnb_sql.engines.warm import is_frame
 from rnb_sql.messages import notes, progress
@@ -84,7 +84,7 @@ def score_to_frame(
     interval: bool = False,
 ) -> "pd.DataFrame":
     """The scores as a frame, which has the index of `data` if that is a pandas frame."""
-    is_pandas = hasattr(data, "iloc") and hasattr(data, "columns")
+    is_pandas = is_pandas_frame(data)
     # A filter drops rows, so each row carries its position, by which its index is found again.
     needs_positions = is_pandas and bool(options.get("where"))
     rows = with_positions(data) if needs_positions else data

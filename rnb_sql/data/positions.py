@@ -5,6 +5,11 @@ from rnb_sql.lazy import np, pd
 POSITION = "rnb_row_position"
 
 
+def is_pandas_frame(data: object) -> bool:
+    """Whether the data has an index to keep. This does not import pandas."""
+    return hasattr(data, "iloc") and hasattr(data, "columns")
+
+
 def with_positions(frame: "pd.DataFrame") -> "pd.DataFrame":
     """A shallow copy of the frame, with a last column that numbers its rows."""
     numbered = frame.copy(deep=False)

@@ -111,7 +111,17 @@ def _checked(stored: _ModelFile, path: StrPath) -> Scorecard:
     if not is_intact or model_version(card) != stored.model_version:
         raise _edited(path)
     check_options_suit(card.spec)
+    _check_word_columns(card, path)
     return card
+
+
+def _check_word_columns(card: Scorecard, path: StrPath) -> None:
+    for name, binning in card.binnings().items():
+        if (name in card.spec.word_columns) != (binning.words is not None):
+            raise RnbError(
+                f"{path} is not a valid model file: its spec and its bins disagree on whether "
+                f"{name!r} is a column of words."
+            )
 
 
 def _record_for(fields: dict[str, Any]) -> type[Scorecard]:

@@ -73,3 +73,20 @@ def test_an_error_names_the_keyword_in_python_and_the_flag_at_the_command_line(r
     assert "--test-where is empty" in printed
     with pytest.raises(rnb_sql.RnbError, match=r"^test_where= is empty"):
         rnb_sql.fit("rows.csv", "y", test_where=" ")
+
+
+def test_derived_columns_keep_the_index_of_the_rows_that_a_filter_keeps():
+    rows = ROWS.assign(number=ROWS["id"] % 7 + 10 * ROWS["y"] * (ROWS["id"] % 2))
+    rows.index = rows.index[::-1]
+    model = rnb_sql.fit(rows, "y", derived={"half": "number / 2"}, features=["half"])
+    found = model.derived_columns(rows, where="id >= 300")
+    assert found["half"].to_dict() == (rows["number"] / 2)[rows["id"] >= 300].to_dict()
+
+
+def test_a_report_finds_a_row_by_a_key_as_it_is_written(model, tmp_path):
+    rows = ROWS.assign(code=[f"4.{number}" for number in range(len(ROWS))])
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    model.report(
+        tmp_path / "rows.csv", tmp_path / "report.html", id="code", row="4.170"
+    )  # not 4.17
+    assert "4.170" in (tmp_path / "report.html").read_text("utf-8")

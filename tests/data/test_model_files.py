@@ -18,8 +18,9 @@ from hypothesis import strategies as st
 import rnb_sql
 from rnb_sql import RnbError
 from rnb_sql.scorecard import limits
+from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.spec import Spec, make_spec
-from rnb_sql.scorecard.version import content_hash
+from rnb_sql.scorecard.version import content_hash, model_version
 
 MODELS = sorted((Path(__file__).parents[1] / "models" / "format_2").glob("*.json"))
 
@@ -87,6 +88,17 @@ def test_a_field_of_a_later_release_asks_for_an_upgrade(model_file, tmp_path):
     content = json.loads(model_file.read_bytes())
     content["scorecard"]["training"]["novelty"] = 1
     with pytest.raises(RnbError, match=r"`novelty`.*Upgrade rnb-sql"):
+        rnb_sql.load(resigned(content, tmp_path))
+
+
+@pytest.mark.parametrize("part", ["spec", "features"])
+def test_a_column_must_be_of_words_in_both_the_spec_and_the_bins(part, tmp_path):
+    content = json.loads(MODELS[0].with_name("words.json").read_bytes())
+    for node, key in list(places(content["scorecard"][part])):
+        if "words" in (key, node[key]) or (part, key) == ("spec", "separator"):
+            node[key] = None
+    content["model_version"] = model_version(msgspec.convert(content["scorecard"], Scorecard))
+    with pytest.raises(RnbError, match="disagree on whether 'note' is a column of words"):
         rnb_sql.load(resigned(content, tmp_path))
 
 
