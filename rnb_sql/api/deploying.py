@@ -17,6 +17,7 @@ from rnb_sql.messages import notes
 from rnb_sql.options import option
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scoring.columns import needed_columns
+from rnb_sql.sql.dialect import Sql
 from rnb_sql.sql.names import TableName
 from rnb_sql.warehouse.change import Deployment
 from rnb_sql.warehouse.deploy import Plan, Rollback, deploy
@@ -120,6 +121,11 @@ def roll_back(
                 f"{by_hand(receipt.model_version)}"
             ) from error
         check_match(card, source, allow_mismatch)
+        if materialized and not source.distinct(Sql("1"), 1):
+            raise RnbError(
+                "There are no rows to refill the stored scores with, so nothing was changed. "
+                f"{by_hand(receipt.model_version)}"
+            )
         tables = stored_scores(source, views[0], materialized, histories)
         tables = without_unsuited_histories(tables)
         extended = (quoted_text(table.name) for table in tables if isinstance(table, History))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rnb_sql import display
 from rnb_sql.engines.engine import Engine
@@ -72,6 +72,8 @@ class Shift:
 
 
 class _Sums(NamedTuple):
+    """The columns of warehouse/shift.sql.j2, over some of the keys."""
+
     old_rows: float = 0
     old_selected: float = 0
     new_rows: float = 0
@@ -79,6 +81,15 @@ class _Sums(NamedTuple):
     repeated_keys: float = 0
     newly_selected: float = 0
     no_longer_selected: float = 0
+    of_figures: Sequence[float] = ()  # for each, its sum and its count, old and then new
+
+    @classmethod
+    def of(cls, rows: Sequence[Sequence[Any]]) -> "_Sums":
+        totals = [sum(float(value or 0) for value in column) for column in zip(*rows)]
+        if not totals:
+            return cls()
+        counts = len(cls._fields) - 1
+        return cls._make([*totals[:counts], totals[counts:]])
 
 
 def measure_shift(engine: Engine, old: TableName, new: View, version: str) -> Shift | None:
@@ -128,10 +139,9 @@ def _measured(engine: Engine, old: TableName, new: View, version: str) -> Shift 
         figures=list(figures.values()),
         key=key,
     )
-    by_overlap = {row[0]: [float(each or 0) for each in row[1:]] for row in engine.rows(query)}
-    of_whole = [sum(column) for column in zip(*by_overlap.values())]
-    counted = len(_Sums._fields)
-    whole, shared = _Sums(*of_whole[:counted]), _Sums(*by_overlap.get(1, [])[:counted])
+    parts = engine.rows(query)
+    whole = _Sums.of([part for _, *part in parts])
+    shared = _Sums.of([part for in_both, *part in parts if in_both])
     if whole.old_rows and not whole.new_rows and old_version != version:
         problem = f"It has no rows to score, where {old} has {int(whole.old_rows):,}."
         return Shift(str(old), problems=(problem,))
@@ -141,7 +151,7 @@ def _measured(engine: Engine, old: TableName, new: View, version: str) -> Shift 
     # The rows that both score isolate the model's effect, unless they are a mere few.
     mostly_shared = key is not None and 2 * shared.new_rows >= min(whole.old_rows, whole.new_rows)
     sums = shared if mostly_shared else whole
-    old_means, new_means = _means(figures, (by_overlap[1] if mostly_shared else of_whole)[counted:])
+    old_means, new_means = _means(figures, sums.of_figures)
     before = _figures(old_version, sums.old_rows, old_means, sums.old_selected, old_decides)
     after = _figures(version, sums.new_rows, new_means, sums.new_selected, new_decides)
     shift = Shift(str(old), before, after)
@@ -151,11 +161,15 @@ def _measured(engine: Engine, old: TableName, new: View, version: str) -> Shift 
         shift = replace(shift, problems=(*_selection_problems(before, after), *moves))
     if not (old_decides and new_decides) and not new.classes:
         return shift
-    if not mostly_shared or sums.repeated_keys:
+    return _with_changed_decisions(shift, sums, mostly_shared, bool(new.classes))
+
+
+def _with_changed_decisions(shift: Shift, sums: _Sums, is_paired: bool, of_classes: bool) -> Shift:
+    if not is_paired or sums.repeated_keys:
         reason = "The rows cannot be paired by a unique key, so changed decisions are not counted."
         return replace(shift, notes=(reason,))
     up, down = int(sums.newly_selected), int(sums.no_longer_selected)
-    if new.classes:
+    if of_classes:
         return replace(shift, decisions_changed=up + down)
     return replace(shift, decisions_changed=up + down, newly_selected=up, no_longer_selected=down)
 

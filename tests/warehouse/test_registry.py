@@ -251,3 +251,15 @@ def test_a_rollback_that_lacks_a_column_says_how_to_go_back(bank, lineup):
     bank.query("ALTER TABLE loans RENAME usage TO utilization")
     with pytest.raises(rnb_sql.RnbError, match=f"(?s)usage.*rnb versions.*{lineup.second.version}"):
         bank.rollback()
+
+
+@on("duckdb")
+def test_a_rollback_on_a_day_without_rows_says_how_to_go_back(bank, lineup):
+    bank.deploy(lineup.first, registry="models", materialize="latest")
+    bank.deploy(lineup.second, materialize="latest")
+    bank.query("DELETE FROM loans")
+    with pytest.raises(rnb_sql.RnbError, match=f"no rows to refill .*{lineup.first.version}"):
+        bank.rollback()
+    assert bank.model_in("latest") == lineup.second.version
+    bank.deploy(rnb_sql.load_version("risk", lineup.first.version, db=bank.db))
+    assert bank.versions().live == lineup.first.version
