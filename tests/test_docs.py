@@ -66,7 +66,11 @@ def test_the_page_of_other_outcomes(run):
     printed = run("".join(blocks("docs/outcomes.md", "sh")))
     assert "Multiplier" in printed and "Concordance" in printed
     premiums, book = (duckdb.read_csv(name).df() for name in ("premiums.csv", "motor.csv"))
-    assert premiums.prediction.sum() == pytest.approx(book.cost.sum(), rel=0.02)
+    assert premiums.prediction.sum() == pytest.approx(book.cost.sum(), rel=1e-5)
+    exec("".join(blocks("docs/outcomes.md", "python")), rating := {})
+    assert rating["premium"] @ book.years == pytest.approx(book.cost.sum(), rel=0.02)
+    relativities = rating["table"].set_index(["feature", "level"]).relativity
+    assert relativities["area", "city"] == pytest.approx(1.42, rel=0.1)
 
 
 def test_the_worked_project(run):

@@ -14,7 +14,7 @@ from rnb_sql.errors import RnbError
 from rnb_sql.evaluation.evaluate import evaluate
 from rnb_sql.evaluation.incumbent import Incumbent as Incumbent
 from rnb_sql.evaluation.outcomes.evaluate import evaluate_outcome
-from rnb_sql.evaluation.outcomes.paired import require_comparable
+from rnb_sql.evaluation.outcomes.paired import require_suitable
 from rnb_sql.evaluation.outcomes.results import AnyEvaluation
 from rnb_sql.evaluation.results import Evaluation
 from rnb_sql.evaluation.scored import Direction
@@ -41,21 +41,13 @@ def evaluate_model(
     """The model's figures on `data`, against the outcome that the `outcome` keywords define."""
     incumbent = incumbent or Incumbent()
     other = incumbent.card
-    if other:
-        require_comparable(card, other)
-    of_decisions = {
-        "threshold": threshold,
-        "against_score": incumbent.column,
-        "against_direction": incumbent.direction,
-        "approve": incumbent.approve,
-    }
-    for name, value in of_decisions.items():
-        if value is not None:
-            card.require_binary(option(name))
+    require_suitable(card, incumbent)
+    if threshold is not None:
+        card.require_binary(option("threshold"))
     reader = reading_both(card, other) if other else card
     with open_for_model(reader, data, id=outcome["id"], **options) as table:
         if card.outcome.kind != "binary":
-            return evaluate_outcome(card, table, by, allow_mismatch, other, **outcome)
+            return evaluate_outcome(card, table, by, allow_mismatch, incumbent, **outcome)
         return evaluate(card, table, by, threshold, allow_mismatch, incumbent, **outcome)
 
 

@@ -104,8 +104,7 @@ def _evaluate(
     if findings.is_binary:
         threshold = findings.threshold
         return evaluate(card, table, by, threshold, lenient, incumbent, target=target, id=id)
-    other = incumbent.card if incumbent else None
-    return evaluate_outcome(card, table, by, lenient, other, target=target, id=id)
+    return evaluate_outcome(card, table, by, lenient, incumbent, target=target, id=id)
 
 
 def _with_incumbent(findings: Findings, table: Table, request: Request) -> "AnyEvaluation | None":

@@ -7,7 +7,7 @@ from rnb_sql.arguments import listed
 from rnb_sql.drift.periods import Every
 from rnb_sql.errors import RnbError
 from rnb_sql.evaluation.incumbent import Incumbent
-from rnb_sql.evaluation.outcomes.paired import require_comparable
+from rnb_sql.evaluation.outcomes.paired import require_suitable
 from rnb_sql.options import option
 from rnb_sql.passwords import hidden_in_sql
 from rnb_sql.scorecard.card import Scorecard
@@ -67,15 +67,11 @@ class Request:
             "threshold": self.threshold,
             "mitigate": self.mitigate or None,
             "compare": self.compare or None,
-            "against_score": self.incumbent.column,
-            "against_direction": self.incumbent.direction,
-            "approve": self.incumbent.approve,
         }
         for name, value in of_decisions.items():
             if value is not None:
                 card.require_binary(option(name))
-        if self.incumbent.card:
-            require_comparable(card, self.incumbent.card)
+        require_suitable(card, self.incumbent)
 
     def refuse_without_data(self, reading: Mapping[str, object]) -> None:
         """Stop at any option that says what to do with rows."""

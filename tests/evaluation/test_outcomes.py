@@ -186,6 +186,22 @@ def test_the_paired_interval_is_that_of_a_regression_on_a_constant():
     assert itself.low == itself.deviance_difference == itself.high == 0
 
 
+@pytest.mark.parametrize("case", POWERS)
+def test_a_column_of_predictions_is_an_incumbent(case):
+    options = OPTIONS[case]
+    exposure = NEW[options["exposure"]] if "exposure" in options else 1 + 0 * NEW.w
+    rows = NEW.assign(exposed=exposure, tariff=exposure * (1 + NEW.priors).mask(NEW.id % 9 == 0))
+    found = model(case).evaluate(rows, against_score="tariff", weight="w")
+    rows = rows[rows.tariff.notna() & (rows.exposed > 0)]
+    observed, weights = rows[options["target"]] / rows.exposed, rows.w * rows.exposed
+    deviance = metrics.mean_tweedie_deviance(
+        observed, rows.tariff / rows.exposed, sample_weight=weights, power=POWERS[case]
+    )
+    assert found.rows == len(rows) and found.against.name == "tariff"
+    assert found.against.mean_deviance == pytest.approx(deviance * weights.sum() / rows.w.sum())
+    assert "tariff is read as each row's predicted" in str(found)
+
+
 @pytest.mark.parametrize("case, value", [("gamma", 0), ("tweedie", -1)])
 def test_an_impossible_outcome_leaves_the_deviance_undefined(case, value):
     target = OPTIONS[case]["target"]
@@ -258,11 +274,13 @@ def test_text_json_and_frames_agree(rnb, tmp_path, case, table, heading):
 
 
 def test_what_needs_a_yes_or_no_outcome_is_refused(loan_model):
-    for name, value in {"threshold": 0.5, "against_score": "age", "above": 1}.items():
+    for name, value in {"threshold": 0.5, "above": 1}.items():
         with pytest.raises(RnbError, match=f"{name}.* needs a model of a yes or no outcome"):
             model("count").evaluate(NEW, **{name: value})
     with pytest.raises(RnbError, match=r"approve.* needs a model of a yes or no outcome"):
         model("time").evaluate(NEW, against=model("time"), approve=0.5)
+    with pytest.raises(RnbError, match="One column cannot predict"):
+        model("classes").evaluate(NEW, against_score="age")
     for first, second in [(loan_model, model("classes")), (model("count"), model("gamma"))]:
         with pytest.raises(RnbError, match="cannot be compared"):
             first.evaluate(NEW, against=second)

@@ -3,11 +3,13 @@
 from rnb_sql.data.outcome import Labelled
 from rnb_sql.errors import RnbError, listing
 from rnb_sql.evaluation.groups import Grouping
+from rnb_sql.evaluation.incumbent import Incumbent
 from rnb_sql.evaluation.outcomes.predicted import OTHER_DEVIANCE, Predicted, indicator, predict
 from rnb_sql.evaluation.outcomes.ratios import Ratio, measure_ratios
 from rnb_sql.evaluation.outcomes.results import OutcomeAgainst
 from rnb_sql.evaluation.outcomes.totals import explained
 from rnb_sql.evaluation.ranking import Z_95
+from rnb_sql.options import option
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.outcome_options import KIND_IN_WORDS
 from rnb_sql.scorecard.version import model_version
@@ -23,6 +25,21 @@ def compare_outcome_models(card: Scorecard, other: Scorecard, rows: Labelled) ->
     """
     require_comparable(card, other)
     return paired_deviance(predict(card, rows, Grouping(), other), other)
+
+
+def require_suitable(card: Scorecard, incumbent: Incumbent) -> None:
+    """Refuse an incumbent, or an option about one, that the model's kind of outcome cannot take."""
+    if incumbent.card:
+        require_comparable(card, incumbent.card)
+    if incumbent.column and (card.outcome.classes or card.outcome.periods):
+        raise RnbError(
+            f"One column cannot predict {KIND_IN_WORDS[card.outcome.kind]}, so compare with a "
+            f"model, through {option('against')}."
+        )
+    if incumbent.direction is not None:
+        card.require_binary(option("against_direction"))
+    if incumbent.approve is not None:
+        card.require_binary(option("approve"))
 
 
 def require_comparable(card: Scorecard, other: Scorecard) -> None:
@@ -45,7 +62,7 @@ def require_comparable(card: Scorecard, other: Scorecard) -> None:
 
 
 def paired_deviance(
-    predicted: Predicted, other: Scorecard, null_deviance: float | None = None
+    predicted: Predicted, other: Scorecard | str, null_deviance: float | None = None
 ) -> OutcomeAgainst:
     """The rows were predicted with `other` beside their own model."""
     gap = fill("(s.deviance - s.{})", OTHER_DEVIANCE)
@@ -66,7 +83,7 @@ def paired_deviance(
     if error is not None and abs(difference) + error < _ROUNDING * other_deviance:
         difference = error = 0.0
     return OutcomeAgainst(
-        name=f"model {model_version(other)}",
+        name=other if isinstance(other, str) else f"model {model_version(other)}",
         mean_deviance=other_deviance,
         deviance_explained=explained(other_deviance, null_deviance),
         deviance_difference=difference,

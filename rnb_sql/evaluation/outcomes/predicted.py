@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from rnb_sql.data.outcome import Labelled
 from rnb_sql.engines.table import Table
 from rnb_sql.evaluation.cells import CERTAIN
+from rnb_sql.evaluation.columns import score_value
 from rnb_sql.evaluation.groups import Grouping
 from rnb_sql.evaluation.incumbent import Columns, scored_first
 from rnb_sql.evaluation.outcomes.deviance import deviance_sql
@@ -21,6 +22,7 @@ from rnb_sql.sql.expressions import case, nth, total
 from rnb_sql.sql.templates import subquery
 
 OTHER_DEVIANCE = "other_deviance"  # the column of the model that the rows' own is compared with
+OTHER_PREDICTION = "other_prediction"  # likewise, if a column of the table stands for that model
 _LARGEST_LOG_ODDS = 36.0  # of a hazard, which is then about as far from certain as `CERTAIN`
 
 
@@ -46,16 +48,21 @@ class Predicted(Weighed):
 
 
 def predict(
-    card: Scorecard, rows: Labelled, grouping: Grouping, other: Scorecard | None = None
+    card: Scorecard, rows: Labelled, grouping: Grouping, other: Scorecard | str | None = None
 ) -> Predicted:
-    """Score the rows. With an `other` model of the same outcome, they also get `OTHER_DEVIANCE`."""
+    """Score the rows. With an `other` model of the same outcome, they also get `OTHER_DEVIANCE`.
+
+    For a count or an amount, `other` may name a column that holds each row's prediction.
+    """
     table, dialect = rows.table, rows.table.dialect
     kept = carried(rows, grouping)
     if card.outcome.distribution:
         kept.append((rows.exposure or dialect.literal(1.0), "exposed"))
     if card.outcome.periods:
         kept.append((rows.periods_at_risk or Sql("1"), "at_risk"))
-    if other:
+    if isinstance(other, str):
+        kept.append((score_value(table, other), OTHER_PREDICTION))
+    elif other:
         table, passed_on = scored_first(other, table, kept, needed_columns(card))
         kept = [*passed_on, (_deviance(other, card.outcome, dialect), OTHER_DEVIANCE)]
     scores = replace(rows.table, relation=subquery(brief_scores_query(card, table, kept)))
@@ -64,6 +71,9 @@ def predict(
         (_deviance(card, card.outcome, dialect), "deviance"),
         *_predictions(card, dialect),
     ]
+    if isinstance(other, str):
+        prediction = fill("t.{}", OTHER_PREDICTION)
+        columns.append((_amount_deviance(prediction, card.outcome, dialect), OTHER_DEVIANCE))
     return Predicted(projected(scores, columns), grouping, Design.of(rows), card)
 
 
@@ -111,14 +121,20 @@ def _predictions(card: Scorecard, dialect: Dialect) -> Columns:
 def _deviance(card: Scorecard, outcome: Outcome, dialect: Dialect) -> Sql:
     """The row's deviance under the card's predictions, and the outcome's distribution."""
     if outcome.distribution:
-        observed, mean = Sql("(t.y / t.exposed)"), Sql("(t.prediction / t.exposed)")
-        return fill("t.exposed * {}", deviance_sql(dialect, outcome.distribution, observed, mean))
+        return _amount_deviance(Sql("t.prediction"), outcome, dialect)
     if outcome.classes:
         logs = [_log(dialect, each) for each in _probabilities(card)]
         return fill("-2 * {}", nth(dialect, Sql("(t.y + 1)"), logs))
     log_odds = _hazard_log_odds(card, dialect)
     surviving = while_at_risk([_log_survival_lost(dialect, each) for each in log_odds], "t")
     return fill("2 * ({} - t.y * {})", surviving, nth(dialect, Sql("t.at_risk"), log_odds))
+
+
+def _amount_deviance(prediction: Sql, outcome: Outcome, dialect: Dialect) -> Sql:
+    """That of the row's rate, times its exposure."""
+    assert outcome.distribution
+    observed, mean = Sql("(t.y / t.exposed)"), fill("({} / t.exposed)", prediction)
+    return fill("t.exposed * {}", deviance_sql(dialect, outcome.distribution, observed, mean))
 
 
 def _probabilities(card: Scorecard) -> list[Sql]:
