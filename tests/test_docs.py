@@ -42,7 +42,8 @@ def run(tmp_path, monkeypatch):
 
 def test_the_readme_and_the_bi_queries(run):
     _make, shell = blocks("README.md", "sh")
-    run(shell)
+    (shown,) = blocks("README.md", "text")
+    assert set(shown.splitlines()) <= set(run(shell).splitlines())
     (python,) = blocks("README.md", "python")
     exec(python, {})
     with duckdb.connect("bank.duckdb") as connection:
