@@ -32,6 +32,8 @@ def scores_text(low: float | None, high: float | None) -> str:
         return f"{_score_text(low)} or more"
     if low > high:  # a narrow grade can lie between two whole scores
         return "none"
+    if low == high:
+        return _score_text(low)
     return f"{_score_text(low)} to {_score_text(high)}"
 
 
