@@ -1,5 +1,7 @@
 """The periods of a time to event, and in how many of them each row was at risk."""
 
+from typing import NamedTuple
+
 from rnb_sql.data.amounts import number_in
 from rnb_sql.engines.table import Table
 from rnb_sql.errors import RnbError, listing
@@ -14,6 +16,19 @@ from rnb_sql.sql.expressions import case
 _MAX_NEW_TIMES = 10_000  # distinct times in rows that a fitted model is measured on
 # Of the periods at risk, which is about the most by which they can overstate a hazard
 _MAX_UNFINISHED = 0.02
+# Beyond these, it is no chance that every row followed past some time had the event.
+_MIN_ROWS = 10  # last seen at that time without the event, and as many with a later event
+_MAX_LAST_CENSORED = 0.25  # the weight of the former over that of the latter
+
+
+class _Seen(NamedTuple):
+    """The rows whose follow-up ended at one time. A censored row ended without the event."""
+
+    time: float
+    event_rows: float
+    event_weight: float
+    censored_rows: float
+    censored_weight: float
 
 
 def read_times(
@@ -25,8 +40,11 @@ def read_times(
     period that it is not after, and a row without one was at risk in the periods that it completed.
     """
     time = number_in(table, column)
-    times = _times_in(table, column, time, _MAX_NEW_TIMES if known else limits.PERIODS)
+    max_times = _MAX_NEW_TIMES if known else limits.PERIODS
+    seen = _times_seen(table, column, event, weight, max_times)
+    times = [each.time for each in seen]
     periods = known.periods if known else tuple(times)
+    _check_survivors(column, seen, periods[-1])
     number = table.dialect.number
     # The place of the first period that a time is not after
     reached = case(
@@ -61,6 +79,29 @@ def read_times(
     return table, periods, within, at_risk
 
 
+def _check_survivors(column: str, seen: list[_Seen], last_period: float) -> None:
+    """Refuse events that come after the follow-up of every row without one.
+
+    Rounding the survivors' times down, while keeping the events of the unfinished period, leaves
+    this trace in the oldest cohort. It overstates the hazard of every younger one too.
+    """
+    censored = [each for each in seen if each.censored_rows]
+    if not censored or censored[-1].time >= last_period:
+        return
+    last = censored[-1]
+    later = [each for each in seen if last.time < each.time <= last_period]
+    event_rows = sum(each.event_rows for each in later)
+    event_weight = sum(each.event_weight for each in later)
+    are_many = min(last.censored_rows, event_rows) >= _MIN_ROWS
+    if are_many and last.censored_weight > _MAX_LAST_CENSORED * event_weight:
+        raise RnbError(
+            f"No row without the event was seen after {column!r} was {number_text(last.time)}, yet "
+            f"{event_rows:,.0f} rows had the event later, so the hazard would be overstated. Give "
+            "each row without the event the last period that it completed, and count an event in "
+            "a period that its row has not had time to complete as none."
+        )
+
+
 def _check_unfinished(
     column: str, periods: tuple[float, ...], rows: float, weight: float, weight_at_risk: float
 ) -> None:
@@ -80,19 +121,22 @@ def _check_unfinished(
         notes.warning("%s, and count as at risk only in the periods before it.", problem)
 
 
-def _times_in(table: Table, column: str, time: Sql, max_times: int) -> list[float]:
-    values = table.distinct(time, max_times + 1)
-    times = sorted(float(each) for each in values if each is not None)
-    if len(times) < len(values) or times[0] < 0:
+def _times_seen(
+    table: Table, column: str, event: Sql, weight: Sql | None, max_times: int
+) -> list[_Seen]:
+    time = number_in(table, column)
+    rows = table.rows("data/times_seen", time=time, event=event, weight=weight, most=max_times + 1)
+    seen = sorted(_Seen(*map(float, row)) for row in rows if row[0] is not None)
+    if len(seen) < len(rows) or seen[0].time < 0:
         raise RnbError(
             f"The time {column!r} is missing, negative or not a number in some rows that have an "
             "outcome. A row without the event needs the last period in which it was seen."
         )
-    if len(times) > max_times:
-        examples = listing(map(number_text, times[:4]))
+    if len(seen) > max_times:
+        examples = listing(number_text(each.time) for each in seen[:4])
         raise RnbError(
             f"The time {column!r} has more than {max_times:,} different values, such as "
             f"{examples}, and each would be a period. Give {option('time')} a coarser column, "
             "such as CEIL(days / 30.0) from a SELECT."
         )
-    return times
+    return seen

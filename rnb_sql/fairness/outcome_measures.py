@@ -7,7 +7,7 @@ from rnb_sql.evaluation.outcomes.amounts import ERROR
 from rnb_sql.evaluation.outcomes.predicted import indicator, numbered, while_at_risk
 from rnb_sql.evaluation.outcomes.ratios import Measured, Ratio
 from rnb_sql.evaluation.outcomes.results import AmountEvaluation, OutcomeEvaluation
-from rnb_sql.evaluation.outcomes.times import event_in
+from rnb_sql.evaluation.outcomes.times import squared_error
 from rnb_sql.evaluation.ranking import Z_95
 from rnb_sql.fairness.intervals import Estimate, Rate
 from rnb_sql.scorecard.card import Scorecard
@@ -71,10 +71,7 @@ def of_errors(evaluation: OutcomeEvaluation, card: Scorecard) -> dict[str, Defin
         }
     if outcome.periods:
         hazards = numbered("hazard", len(outcome.periods))
-        squared_errors = [
-            fill("({0} - {1}) * ({0} - {1})", hazard, event_in(place))
-            for place, hazard in enumerate(hazards)
-        ]
+        squared_errors = [squared_error(place) for place in range(len(hazards))]
         return {
             "observed_to_predicted": Definition(
                 "The events over those predicted while the rows were at risk",

@@ -118,8 +118,9 @@ def test_time_to_event():
         happened, weight = event[person] * (period + 1 == time[person]), w[person]
         hazard = hazards(scores)[person, period]
         at_risk = np.bincount(period, weight)
-        observed, predicted = (
-            np.bincount(period, weight * x) / at_risk for x in (happened, hazard)
+        observed, predicted, brier = (
+            np.bincount(period, weight * x) / at_risk
+            for x in (happened, hazard, (happened - hazard) ** 2)
         )
         loss, baseline = (
             metrics.log_loss(happened, each, sample_weight=weight)
@@ -128,8 +129,10 @@ def test_time_to_event():
         assert found.deviance_explained == pytest.approx(1 - loss / baseline)
         assert found.observed_to_predicted == pytest.approx((w @ event) / (weight @ hazard))
         mean_cumulative = np.average(cumulative(scores), 0, w)
+        periods = pd.DataFrame(map(vars, found.periods))
+        np.testing.assert_allclose(periods.brier, brier)
         np.testing.assert_allclose(
-            pd.DataFrame(map(vars, found.periods)).drop(columns="period").T,
+            periods.drop(columns=["period", "brier"]).T,
             [at_risk, at_risk * observed, observed, predicted, kaplan_meier(rows), mean_cumulative],
         )
         for band, (_, members) in zip(

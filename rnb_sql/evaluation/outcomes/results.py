@@ -53,7 +53,7 @@ class ClassFigures:
 
 @dataclass(frozen=True)
 class PeriodFigures:
-    """The calibration of one period."""
+    """The calibration and accuracy of one period."""
 
     period: str
     at_risk: float
@@ -62,6 +62,7 @@ class PeriodFigures:
     predicted_hazard: float | None  # the mean of those at risk
     observed_cumulative: float | None  # Kaplan and Meier's estimate
     predicted_cumulative: float  # the mean of all the rows
+    brier: float | None  # of the hazard, among those at risk
 
 
 @dataclass(frozen=True)

@@ -15,11 +15,12 @@ from rnb_sql.sql.dialect import Sql, fill
 
 
 def totals(predicted: Predicted) -> Totals:
-    """The sums of each period's hazard and probability."""
+    """The sums of each period's hazard, its squared error, and the probability."""
     terms = {}
     for place in range(len(predicted.card.outcome.periods)):
         at_risk = indicator(f"s.at_risk > {place}")
         terms[f"hazard_{place}"] = fill("s.hazard_{} * {}", place, at_risk)
+        terms[f"squared_error_{place}"] = fill("{} * {}", squared_error(place), at_risk)
         terms[f"probability_{place}"] = fill("s.probability_{}", place)
     return add_up(predicted, (), terms)
 
@@ -27,6 +28,11 @@ def totals(predicted: Predicted) -> Totals:
 def event_in(place: int) -> Sql:
     """1 if the row had the event in the period at this place, and otherwise 0."""
     return indicator(f"s.y = 1 AND s.at_risk = {place + 1}")
+
+
+def squared_error(place: int) -> Sql:
+    """Of the hazard in the period at this place."""
+    return fill("(s.hazard_{0} - {1}) * (s.hazard_{0} - {1})", place, event_in(place))
 
 
 def ordering(card: Scorecard) -> Ordering:
@@ -60,6 +66,7 @@ def figures(card: Scorecard, sums: Totals, orders: Sequence[Ordered], **group: A
                 predicted_hazard=ratio(sums[f"hazard_{place}"], at_risk),
                 observed_cumulative=_kaplan_meier(risk_sets[: place + 1]),
                 predicted_cumulative=sums.mean(f"probability_{place}"),
+                brier=ratio(sums[f"squared_error_{place}"], at_risk),
             )
         )
     baseline_deviance = math.fsum(

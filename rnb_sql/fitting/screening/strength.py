@@ -19,6 +19,9 @@ _LEAK_SHARE = 0.98
 _LEAK_SHARE_IF_ALIKE = 0.9  # under a heading like the outcome's
 SUSPECT_SHARE = 0.8
 _MIN_ROWS = 30  # more than there are cells
+_MIN_IN_CELL = 5  # events of one period, for a cell to give that period away
+_PURE_SHARE = 0.95  # of the rows in such a cell
+_MOST_EVENTS = 0.9  # of a period
 
 
 def leak_of_other_outcome(
@@ -27,9 +30,12 @@ def leak_of_other_outcome(
     """Why the column is taken for a leak, if it is. A yes or no has its own screen, in `leaks`."""
     if sample.family is BINOMIAL and sample.periods_at_risk is None:
         return None
-    share = explained_share(column.cells(None if is_category else _RANGES), sample)
+    cells = column.cells(None if is_category else _RANGES)
+    share = explained_share(cells, sample)
     if share > (_LEAK_SHARE_IF_ALIKE if likeness == "close" else _LEAK_SHARE):
         return f"a likely leak: alone it almost gives {what_varies(sample)}"
+    if _gives_away_a_period(cells, sample):
+        return "a likely leak: it gives away the events of one period"
     for question, tally in _yes_or_no_questions(column, sample, likeness):
         if leaks.leak(tally, likeness):
             return f"a likely leak: it gives away {question}"
@@ -58,6 +64,28 @@ def explained_share(cells: Ints, sample: Sample) -> float:
         return 0.0
     within = squares - ((totals**2).sum(axis=1) / np.maximum(sizes, 1)).sum()
     return float(1 - (within / freedom) / ((squares - overall) / (len(cells) - 1)))
+
+
+def _gives_away_a_period(cells: Ints, sample: Sample) -> bool:
+    """Whether some cells hold most of one period's events and little else.
+
+    A flag such as "arrested in year 2" does, though it may settle few of all the events.
+    """
+    if sample.periods_at_risk is None:
+        return False
+    had_event = sample.strata == 1
+    periods, counts = sample.periods_at_risk[had_event], sample.frequencies[had_event]
+    cell_sizes = summed(cells, sample.frequencies, 0)
+    # For each event, how many events share both its cell and its period
+    cell_and_period = periods.astype(np.int64) * len(cell_sizes) + cells[had_event]
+    _, places = np.unique(cell_and_period, return_inverse=True)
+    alike = summed(places, counts, 0)[places]
+    is_settled = (alike >= _MIN_IN_CELL) & (alike >= _PURE_SHARE * cell_sizes[cells[had_event]])
+
+    events, settled = summed(periods, counts, 0), summed(periods, counts * is_settled, 0)
+    # If most rows have their event in one period, an honest column has such cells too.
+    can_tell = (events >= _MIN_ROWS) & (events < cell_sizes.sum() / 2)
+    return bool((can_tell & (settled > _MOST_EVENTS * events)).any())
 
 
 def _yes_or_no_questions(

@@ -47,6 +47,7 @@ _PERIOD = (
     "predicted_hazard",
     "observed_cumulative",
     "predicted_cumulative",
+    "brier",
 )
 
 
