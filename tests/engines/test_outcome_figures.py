@@ -34,6 +34,14 @@ def test_every_figure_equals_duckdbs(warehouse_named, name, case):
     assert_same_in_place(warehouse_named(name), case, by="sex")
 
 
+@pytest.mark.parametrize("name", on_engines(*QUICK))
+def test_a_column_is_compared_as_on_duckdb(warehouse_named, name):
+    warehouse, evaluated = warehouse_named(name), model("tweedie", ("priors", "job"))
+    db = {"db": warehouse.connection, "dialect": warehouse.dialect}
+    found = evaluated.evaluate("customers", against_score="w", **db).against
+    assert vars(found) == pytest.approx(vars(evaluated.evaluate(ROWS, against_score="w").against))
+
+
 @pytest.mark.parametrize("name", on_engines("trino"))
 def test_each_query_runs_on_a_slow_engine(warehouse_named, name):
     assert_same_in_place(warehouse_named(name), "tweedie")

@@ -38,6 +38,7 @@ _FIGURES_OF_KIND = {
         "concordance",
     ),
 }
+_PROPER_NAMES = {"poisson": "Poisson", "tweedie": "Tweedie"}
 _OMITTED_IF_UNDEFINED = ("exposure", "observed_to_predicted", "gini")
 _CLASS = ("weight", "share", "mean_probability", "predicted_share", "precision", "recall", "auc")
 _PERIOD = (
@@ -79,7 +80,8 @@ def groups_grid(evaluation: OutcomeEvaluation) -> Grid:
     lines = [(each.group, each) for each in (evaluation, *evaluation.groups)]
     headings = {}
     if isinstance(evaluation, AmountEvaluation):
-        headings["mean_deviance"] = f"Mean {evaluation.distribution} deviance"
+        name = _PROPER_NAMES.get(evaluation.distribution, evaluation.distribution)
+        headings["mean_deviance"] = f"Mean {name} deviance"
     fields = [*sizes, *main_fields(evaluation)]
     return figures_grid(" & ".join(evaluation.by), fields, lines, **headings)
 
