@@ -1,7 +1,7 @@
 """scikit-learn estimators over `rnb_sql.fit`, for pipelines, cross-validation and searches."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, Self
 
@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from rnb_sql.api.functions import fit
+from rnb_sql.arguments import listed
 from rnb_sql.errors import RnbError
 from rnb_sql.scorecard.spec import SpecSource, read_spec
 from rnb_sql.scorecard.values import MISSING_WORDS, parse_boolean
@@ -31,6 +32,8 @@ __all__ = ["RelaxedNaiveBayesClassifier", "RelaxedNaiveBayesRegressor"]
 
 # The keys of a spec that `y` and `sample_weight` settle
 _FROM_ARGUMENTS = ("target", "positive", "negative", "above", "weight")
+# The keys of a spec that name columns which cannot be features
+_NOT_FEATURES = ("id", "frequency", "exposure", "protected")
 _PLAIN_CLASS = re.compile(r"[^\W\d][\w-]*( [\w-]+)*|0|-?[1-9]\d{0,14}")  # words, or a whole number
 
 
@@ -76,10 +79,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             spec = {key: value for key, value in given.items() if key not in _FROM_ARGUMENTS}
             spec |= {key: value for key, value in parameters.items() if value is not None}
             spec |= options
-            # An array holds features alone, so none is a key or a leak
             if not hasattr(self, "feature_names_in_"):
-                features = [name for name in columns if name != spec.get("exposure")]
-                spec.setdefault("features", features)
+                spec.setdefault("features", _array_features(columns, spec))
             self.model_ = fit(frame, target, spec=spec, weight=weight)
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -254,6 +255,13 @@ class RelaxedNaiveBayesRegressor(RegressorMixin, _Estimator):  # type: ignore[mi
     def predict(self, X: Any) -> NDArray[np.float64]:
         """The expected count or amount. It is NaN where the exposure is missing or negative."""
         return self._scores(X)["prediction"].to_numpy(np.float64, na_value=np.nan)
+
+
+def _array_features(columns: list[str], spec: Mapping[str, Any]) -> list[str]:
+    """No column of an array is screened as a key or a leak. The spec may give it another role."""
+    other_roles = {name for key in _NOT_FEATURES for name in listed(spec.get(key))}
+    derived = listed(spec.get("derived"))
+    return [name for name in (*columns, *derived) if name not in other_roles]
 
 
 def _class_names(classes: NDArray[Any]) -> list[str]:

@@ -47,7 +47,7 @@ def deploy_views(
 ) -> Deployment:
     """Create or replace the views, and fill any tables. `keywords` are those of `Settings`."""
     settings = _settings(table, name, options, **keywords)
-    settings = replace(settings, keep=(keep,) if isinstance(keep, str) else tuple(keep or ()))
+    settings = replace(settings, keep=tuple(keep))
     if settings.challenger and settings.materialize:
         raise RnbError(
             f"A challenger takes no {option('materialize')}, which could replace the champion's "

@@ -31,11 +31,11 @@ def derived_frame(card: Scorecard, data: Any, options: DataOptions) -> "pd.DataF
     if not names:
         raise RnbError("The model scores by no derived column.")
     is_pandas = is_pandas_frame(data)
-    rows = with_positions(data) if is_pandas else data
+    rows = data
+    if is_pandas:
+        rows, names = with_positions(data), [*names, POSITION]
     with open_for_model(card, rows, only=names, **options) as table:
         table.require(names)
-        if is_pandas:
-            names.append(POSITION)
         aliases = [table.dialect.identifier(f"value_{place}") for place in range(len(names))]
         columns = list(zip(map(table.ref, names), aliases))
         frame: pd.DataFrame = table.arrow("data/projection", columns=columns).to_pandas()

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from rnb_sql.arguments import listed
 from rnb_sql.atomic import StrPath
 from rnb_sql.errors import RnbError, did_you_mean
 from rnb_sql.options import option
@@ -55,7 +54,7 @@ def export_sql(
             f"On {sql_dialect.name}, a view must name its table's dataset, "
             f"as in {option('table', 'dataset.' + table)}."
         )
-    kept = [id or card.spec.id, *listed(keep)]
+    kept = [id or card.spec.id, *keep]
     source = assumed_source(
         card, sql_dialect, names.relation(sql_dialect, table), where, rename, kept
     )
@@ -99,7 +98,7 @@ def export_dbt(
 ) -> list[Path]:
     """Write the views and their tests into a dbt project, and list the files."""
     sql_dialect, models = get_dialect(dialect, name_case), DbtModels(table, name)
-    kept = [id or card.spec.id, *listed(keep)]
+    kept = [id or card.spec.id, *keep]
     source = assumed_source(card, sql_dialect, models.placeholder, where, rename, kept)
     views = model_views(card, source, models.name, id, keep, interval=interval)
     flags = dict(

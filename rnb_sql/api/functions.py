@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 from rnb_sql import api
 from rnb_sql.api.keywords import Names, OutcomeValues, outcome_keywords, spec_and_reading
 from rnb_sql.api.model import Model
+from rnb_sql.arguments import listed
 from rnb_sql.atomic import StrPath
 from rnb_sql.data.opening import DataOptions
 from rnb_sql.errors import RnbError
@@ -198,7 +199,7 @@ def fit(
         'held out'
     """
     plan = api.fitting.ValidationPlan(holdout, folds, test_where)
-    if by and not plan:
+    if listed(by) and not plan:
         raise RnbError(
             f"{option('by')} splits the figures on unseen rows, so it needs {option('holdout')}, "
             f"{option('folds')} or {option('test_where')}."

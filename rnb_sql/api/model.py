@@ -10,6 +10,7 @@ import msgspec
 
 from rnb_sql import api, display
 from rnb_sql.api.keywords import Names, OutcomeValues, outcome_keywords
+from rnb_sql.arguments import listed
 from rnb_sql.atomic import StrPath
 from rnb_sql.data.opening import DatabaseOptions, DataOptions
 from rnb_sql.drift.limits import MAX_UNSEEN, Limits
@@ -45,9 +46,8 @@ if TYPE_CHECKING:
 class Model:
     """A scorecard, made by `fit` or `load`.
 
-    It never changes: `refit` and `mitigate` give a new one.
-
-    Printing it shows the scorecard.
+    It never changes: `refit`, `mitigate` and `policy` give a new one. Printing it shows the
+    scorecard.
 
     Attributes:
         card: The scorecard as frozen data, which is what `save` writes.
@@ -149,6 +149,8 @@ class Model:
 
     def derived_columns(self, data: Any, **options: Unpack[DataOptions]) -> pd.DataFrame:
         """The values of the derived columns that the model scores by, for each row of `data`.
+
+        Like scores, they keep the index of a pandas frame.
 
         Args:
             data: A file, a frame or, with `db`, a table's name or a SELECT.
@@ -256,7 +258,7 @@ class Model:
             (1000, 4)
             >>> model.score(loans, "scores.parquet")
         """
-        kept = [keep] if isinstance(keep, str) else list(keep)
+        kept = listed(keep)
         if output is None:
             return api.scoring.score_to_frame(
                 self.card, data, self._queries, id, kept, allow_mismatch, options, interval
@@ -766,7 +768,7 @@ class Model:
             self.card,
             table,
             name,
-            keep,
+            listed(keep),
             options,
             id=id,
             materialize=materialize,
@@ -858,7 +860,7 @@ class Model:
             dialect,
             name=name,
             id=id,
-            keep=keep,
+            keep=listed(keep),
             interval=interval,
             query=query,
             self_check=self_check,
@@ -908,7 +910,7 @@ class Model:
             dialect,
             name=name,
             id=id,
-            keep=keep,
+            keep=listed(keep),
             interval=interval,
             name_case=name_case,
             where=where,

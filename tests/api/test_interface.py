@@ -90,3 +90,10 @@ def test_a_report_finds_a_row_by_a_key_as_it_is_written(model, tmp_path):
         tmp_path / "rows.csv", tmp_path / "report.html", id="code", row="4.170"
     )  # not 4.17
     assert "4.170" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_a_frames_columns_serve_as_a_list_of_names(model):
+    names = ROWS[["y"]].columns
+    assert model.to_sql("people", keep=names) == model.to_sql("people", keep=["y"])
+    fitted = rnb_sql.fit(ROWS, "y", features=FEATURES, by=names, holdout=0.3)
+    assert fitted.validation.by == ("y",)

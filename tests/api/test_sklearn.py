@@ -112,3 +112,12 @@ def test_the_regressor_finds_a_rate_per_unit_of_exposure():
     regressor = RelaxedNaiveBayesRegressor(outcome="count", exposure="years")
     predicted = regressor.fit(X, rng.poisson(expected)).predict(X)
     np.testing.assert_allclose(predicted, expected, rtol=0.06)
+
+
+def test_a_spec_gives_roles_to_the_columns_of_an_array():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.uniform(1, 2, (600, 3)), rng.integers(1, 4, 600)])
+    y = rng.random(600) < X[:, 0] / X[:, 1] - 0.5
+    spec = {"derived": {"ratio": "x0 / x1"}, "protected": "x2", "frequency": "x3"}
+    model = RelaxedNaiveBayesClassifier(spec=spec).fit(X, y).model_
+    assert {"ratio"} <= set(model.features["name"]) <= {"ratio", "x0", "x1"}
