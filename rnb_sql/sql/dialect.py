@@ -88,6 +88,10 @@ class Dialect:
         """Never an error, and right if the text spells one. For dialects that only have `like`."""
         return self.to_integer(text)
 
+    def count_where(self, condition: object) -> Sql:
+        """The number of rows that meet the condition. It may be NULL if none does."""
+        return fill("COUNT(CASE WHEN {} THEN 1 END)", condition)
+
     def to_text(self, value: object) -> Sql:
         """Any value as text."""
         return fill("CAST({} AS VARCHAR)", value)

@@ -49,6 +49,10 @@ class DuckDB(Dialect):
         """A cast alone would keep a column's collation."""
         return fill('(CAST({} AS VARCHAR) COLLATE "binary")', value)
 
+    def count_where(self, condition: object) -> Sql:
+        """This takes a fraction of the time of a CASE."""
+        return fill("count_if({})", condition)
+
     def is_zoned(self, value: object) -> Sql:
         return fill("typeof({}) = 'TIMESTAMP WITH TIME ZONE'", value)
 
