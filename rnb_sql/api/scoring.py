@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 from rnb_sql.api.opening import open_for_scoring
 from rnb_sql.atomic import StrPath
 from rnb_sql.data.exact import exact_frame, exact_query
-from rnb_sql.data.mismatch import check_match, may_mismatch
+from rnb_sql.data.mismatch import check_match, checking_meanwhile, may_mismatch
 from rnb_sql.data.opening import DataOptions
 from rnb_sql.data.output import check_output, result_format, write_result
 from rnb_sql.data.positions import POSITION, indexed_like, is_pandas_frame, with_positions
 from rnb_sql.engines.table import Table
-from rnb_sql.engines.warm import is_frame
+from rnb_sql.engines.warm import WarmEngine, is_frame
 from rnb_sql.messages import notes, progress
 from rnb_sql.options import option
 from rnb_sql.scorecard.card import Scorecard
@@ -101,9 +101,15 @@ def score_to_frame(
             query = scores_query(card, table, key, keep, interval, reads_all=True)
             query = exact_query(table, query, "arrow")
         columns = ScoreColumns.of(card, table.dialect, key, keep, interval).types(table)
-        scores = exact_frame(table.engine.result(query, columns), use_threads=not is_warm)
-        if may_mismatch(len(scores), int(scores["unseen"].sum() or 0)):
-            check_match(card, table, allow_mismatch)
+        engine = table.engine
+        if isinstance(engine, WarmEngine) and may_mismatch(len(data), unseen_values=0):
+            # A warm query uses one core, which leaves another for the check.
+            with checking_meanwhile(card, table, engine, allow_mismatch):
+                scores = exact_frame(engine.result(query, columns), use_threads=False)
+        else:
+            scores = exact_frame(engine.result(query, columns), use_threads=not is_warm)
+            if may_mismatch(len(scores), int(scores["unseen"].sum() or 0)):
+                check_match(card, table, allow_mismatch)
     if needs_positions:
         return indexed_like(data, scores)
     if is_pandas:

@@ -1,6 +1,9 @@
 """Notice data that does not match the model, and would otherwise get wrong scores in silence."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import copy_context
 from dataclasses import replace
 
 from rnb_sql.data.feed.finding import MIN_ROWS, Mismatch
@@ -10,6 +13,7 @@ from rnb_sql.data.feed.scan import count_columns, filtered_columns
 from rnb_sql.data.feed.surges import collapsed_column, default_values, missing_values
 from rnb_sql.data.feed.unseen import unseen_values
 from rnb_sql.engines.table import Table
+from rnb_sql.engines.warm import WarmEngine
 from rnb_sql.errors import RnbError
 from rnb_sql.messages import notes, progress
 from rnb_sql.options import option
@@ -26,7 +30,26 @@ def may_mismatch(rows: int, unseen_values: int) -> bool:
 def check_match(card: Scorecard, table: Table, allow_mismatch: bool) -> None:
     """Stop on a broken feed, and report lesser mismatches."""
     progress.info("Checking the data against the model")
-    findings = mismatches(card, table)
+    _report(card, table, mismatches(card, table), allow_mismatch)
+
+
+@contextmanager
+def checking_meanwhile(
+    card: Scorecard, table: Table, engine: WarmEngine, allow_mismatch: bool
+) -> Iterator[None]:
+    """Like `check_match` after the block, but its queries run on another thread during it."""
+    progress.info("Checking the data against the model")
+    on_twin = replace(table, engine=engine.twin())
+    # The thread ends with the block, so that a process that forks later loses none.
+    with ThreadPoolExecutor(1) as worker:
+        findings = worker.submit(copy_context().run, mismatches, card, on_twin)
+        yield
+    _report(card, table, findings.result(), allow_mismatch)
+
+
+def _report(
+    card: Scorecard, table: Table, findings: Sequence[Mismatch], allow_mismatch: bool
+) -> None:
     if not card.has_counts:
         notes.warning("The model has no counts, so the data was checked only for unseen values.")
     broken_columns = {each.column for each in findings if each.is_severe}

@@ -65,28 +65,34 @@ class WarmEngine(DuckEngine):
     dialect = _PreparedDuckDB()
     is_warm = True
 
-    def __init__(self) -> None:
+    def __init__(self, connection: duckdb.DuckDBPyConnection | None = None) -> None:
         # It starts no threads. A forked process inherits the database without them, and closing it
         # would wait for ever.
-        super().__init__(duckdb.connect(config={"threads": 1, "async_threads": 0}))
+        super().__init__(connection or duckdb.connect(config={"threads": 1, "async_threads": 0}))
         # With the optimizer, a prepared query would be planned again at each run.
         self.connection.execute("SET enable_progress_bar = false; PRAGMA disable_optimizer")
         self._process = os.getpid()
         self._sources: dict[pa.Schema, _FrameSource] = {}
         self._columns: dict[Sql, dict[str, ColumnType]] = {}
         self._prepared: dict[str, str] = {}
+        self._twin: WarmEngine | None = None
 
     @classmethod
     def of_this_thread(cls) -> "WarmEngine":
         """The thread's engine, which is opened if it has none."""
         engine: WarmEngine | None = getattr(_threads, "engine", None)
-        if (
-            engine is None
-            or engine._process != os.getpid()
-            or len(engine._sources) + len(engine._prepared) > _MAX_KEPT
-        ):
+        if engine is None or engine._process != os.getpid() or engine._kept() > _MAX_KEPT:
             engine = _threads.engine = cls()
         return engine
+
+    def twin(self) -> "WarmEngine":
+        """A second connection to the same frames, on which a query can run beside this one's."""
+        if self._twin is None:
+            self._twin = WarmEngine(self.connection.cursor())
+        for schema, source in self._sources.items():
+            if schema not in self._twin._sources:
+                self._twin._add_source(schema, source)
+        return self._twin
 
     def register(self, frame: Any) -> Sql:
         """An Arrow table takes the place, and the name, of the last one that had its schema."""
@@ -94,12 +100,7 @@ class WarmEngine(DuckEngine):
         source = self._sources.get(schema)
         if source is None:
             source = _FrameSource(Sql(f"frame_{len(self._sources)}"), schema)
-            with self._running("-- read a frame"):
-                self.connection.register(source.name, source)
-            self._columns[source.name] = super().columns(source.name)
-            self._sources[schema] = source
-            # DuckDB would plan a statement from before this change again at every run.
-            self._prepared.clear()
+            self._add_source(schema, source)
         source.rows = frame
         return source.name
 
@@ -117,6 +118,18 @@ class WarmEngine(DuckEngine):
     def close(self) -> None:
         for source in self._sources.values():
             source.clear()
+
+    def _add_source(self, schema: "pa.Schema", source: _FrameSource) -> None:
+        with self._running("-- read a frame"):
+            self.connection.register(source.name, source)
+        self._columns[source.name] = super().columns(source.name)
+        self._sources[schema] = source
+        # DuckDB would plan a statement from before this change again at every run.
+        self._prepared.clear()
+
+    def _kept(self) -> int:
+        on_twin = len(self._twin._prepared) if self._twin else 0
+        return len(self._sources) + len(self._prepared) + on_twin
 
     def _statement(self, sql: str) -> str:
         if len(sql) < _LONG_QUERY or not sql.startswith(("WITH", "SELECT")):

@@ -293,6 +293,7 @@ class Dialect:
     has_arrays = False
     has_text_map = False
     has_text_numbers = False
+    trims_slowly = False  # against a look-up in a `text_map`
     has_text_index = False
     has_text_hash = False
     has_range_index = False

@@ -17,8 +17,8 @@ from rnb_sql.scorecard.derived import as_raw
 from rnb_sql.scorecard.values import EPOCH, MISSING_WORDS, NUMERIC, ColumnType, parse_code
 from rnb_sql.scoring.inputs import Inputs
 from rnb_sql.scoring.levels import LevelRule
-from rnb_sql.sql.dialect import Dialect, Sql
-from rnb_sql.sql.expressions import chunks
+from rnb_sql.sql.dialect import Dialect, Sql, fill
+from rnb_sql.sql.expressions import chunks, listed
 from rnb_sql.sql.names import Aliases
 from rnb_sql.sql.source import Source
 from rnb_sql.sql.templates import render
@@ -184,11 +184,7 @@ def _query(source: Source, checks: Sequence[ColumnCheck]) -> Sql:
         number = None
         if check.usual.is_number:
             number = inputs.read(LevelRule(source, check.binning).prepared, check.usual.column)
-        bins = [
-            None if bin_index == check.binning.missing_bin else bin_index
-            for bin_index in range(check.binning.bin_count)
-        ]
-        columns.append((inputs.lookup([check.binning], bins), number, check.counted_bins))
+        columns.append((_bin_index(inputs, check.binning), number, check.counted_bins))
     return render(
         source.dialect,
         "data/mismatch_counts",
@@ -196,6 +192,30 @@ def _query(source: Source, checks: Sequence[ColumnCheck]) -> Sql:
         inputs=inputs.columns,
         columns=columns,
     )
+
+
+def _bin_index(inputs: Inputs, binning: Binning) -> Sql:
+    """A row's bin, or NULL where its value is missing."""
+    source, dialect = inputs.source, inputs.source.dialect
+    bins = [None if each == binning.missing_bin else each for each in range(binning.bin_count)]
+    if not (dialect.trims_slowly and _is_plain_category(source, binning)):
+        return inputs.lookup([binning], bins)
+    # Nearly every text is a level as it stands, so only the others go through the level rule.
+    levels = binning.bin_of_value()
+    texts = [dialect.exact_literal(text) for text in levels]
+    indexes = [dialect.literal(bin_index) for bin_index in levels.values()]
+    entries = listed(dialect, indexes, texts)
+    as_written = dialect.text_map(dialect.to_text(source.ref(binning.column)), entries)
+    by_rule = LevelRule(source, binning).direct(bins)
+    return inputs.read(fill("COALESCE({}, {})", as_written, by_rule), binning.column)
+
+
+def _is_plain_category(source: Source, binning: Binning) -> bool:
+    """Whether the column is of text, now as in training, with a short list of levels."""
+    column = binning.column
+    is_text = binning.column_type == source.column_type(column, binning.exported_type) == "text"
+    is_listed = binning.cuts is None and bool(binning.groups) and not binning.has_many_values
+    return is_text and is_listed and not binning.unit and not source.has_stray_text(column)
 
 
 def column_check(usual: Usual, source: Source, more_cuts: Sequence[float] = ()) -> ColumnCheck:

@@ -23,6 +23,7 @@ class DuckDB(Dialect):
     has_text_map = True
     has_text_numbers = True
     has_text_index = True
+    trims_slowly = True
     has_comments = True
     streams_windows = True
     long_form = "union"
@@ -150,6 +151,8 @@ class DuckDB(Dialect):
 
 class DuckDBOverFrames(DuckDB):
     """For a frame, whose text has no dictionary, so that a function runs for every row."""
+
+    trims_slowly = False  # since only padded text is trimmed
 
     def trimmed(self, text: object) -> Sql:
         """The test for padding takes a fifth of the time of trim."""
