@@ -181,10 +181,13 @@ def _query(source: Source, checks: Sequence[ColumnCheck]) -> Sql:
     inputs = Inputs(source, Aliases(source.dialect))
     columns = []
     for check in checks:
-        number = None
+        binning, number = check.binning, None
         if check.usual.is_number:
-            number = inputs.read(LevelRule(source, check.binning).prepared, check.usual.column)
-        columns.append((_bin_index(inputs, check.binning), number, check.counted_bins))
+            number = inputs.read(LevelRule(source, binning).prepared, binning.column)
+            bin_index = inputs.bin_index([binning])  # never NULL, which is quicker to count
+        else:
+            bin_index = _bin_or_null(inputs, binning)
+        columns.append((bin_index, number, binning.missing_bin, check.counted_bins))
     return render(
         source.dialect,
         "data/mismatch_counts",
@@ -194,7 +197,7 @@ def _query(source: Source, checks: Sequence[ColumnCheck]) -> Sql:
     )
 
 
-def _bin_index(inputs: Inputs, binning: Binning) -> Sql:
+def _bin_or_null(inputs: Inputs, binning: Binning) -> Sql:
     """A row's bin, or NULL where its value is missing."""
     source, dialect = inputs.source, inputs.source.dialect
     bins = [None if each == binning.missing_bin else each for each in range(binning.bin_count)]
