@@ -1,9 +1,7 @@
 """Notice data that does not match the model, and would otherwise get wrong scores in silence."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import copy_context
 from dataclasses import replace
 
 from rnb_sql.data.feed.finding import MIN_ROWS, Mismatch
@@ -39,12 +37,9 @@ def checking_meanwhile(
 ) -> Iterator[None]:
     """Like `check_match` after the block, but its queries run on another thread during it."""
     progress.info("Checking the data against the model")
-    on_twin = replace(table, engine=engine.twin())
-    # The thread ends with the block, so that a process that forks later loses none.
-    with ThreadPoolExecutor(1) as worker:
-        findings = worker.submit(copy_context().run, mismatches, card, on_twin)
+    with engine.meanwhile(lambda other: mismatches(card, replace(table, engine=other))) as findings:
         yield
-    _report(card, table, findings.result(), allow_mismatch)
+        _report(card, table, findings(), allow_mismatch)
 
 
 def _report(

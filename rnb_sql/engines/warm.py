@@ -6,12 +6,17 @@ thread keeps a connection with the query prepared, over a source whose rows are 
 
 import os
 import threading
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from contextvars import copy_context
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import duckdb
 
 from rnb_sql.engines.duck import DuckEngine
-from rnb_sql.engines.engine import Row
+from rnb_sql.engines.engine import Engine, Row
 from rnb_sql.scorecard.values import ColumnType
 from rnb_sql.sql.dialect import Sql
 from rnb_sql.sql.dialects.duck import DuckDBOverFrames
@@ -19,6 +24,7 @@ from rnb_sql.sql.dialects.duck import DuckDBOverFrames
 if TYPE_CHECKING:
     import pyarrow as pa
 
+T = TypeVar("T")
 _MAX_ROWS = 100_000
 _MAX_KEPT = 64  # sources and statements, after which the thread starts afresh
 _LONG_QUERY = 500  # characters, from which a query is worth preparing
@@ -66,8 +72,8 @@ class WarmEngine(DuckEngine):
     is_warm = True
 
     def __init__(self, connection: duckdb.DuckDBPyConnection | None = None) -> None:
-        # It starts no threads. A forked process inherits the database without them, and closing it
-        # would wait for ever.
+        # DuckDB starts no threads. A forked process inherits the database without them, and
+        # closing it would wait for ever.
         super().__init__(connection or duckdb.connect(config={"threads": 1, "async_threads": 0}))
         # With the optimizer, a prepared query would be planned again at each run.
         self.connection.execute("SET enable_progress_bar = false; PRAGMA disable_optimizer")
@@ -76,6 +82,8 @@ class WarmEngine(DuckEngine):
         self._columns: dict[Sql, dict[str, ColumnType]] = {}
         self._prepared: dict[str, str] = {}
         self._twin: WarmEngine | None = None
+        # Its thread starts with the first job and is kept, since a new one has no memory at hand.
+        self._worker = ThreadPoolExecutor(1, thread_name_prefix="rnb_sql")
 
     @classmethod
     def of_this_thread(cls) -> "WarmEngine":
@@ -85,14 +93,22 @@ class WarmEngine(DuckEngine):
             engine = _threads.engine = cls()
         return engine
 
-    def twin(self) -> "WarmEngine":
-        """A second connection to the same frames, on which a query can run beside this one's."""
-        if self._twin is None:
-            self._twin = WarmEngine(self.connection.cursor())
-        for schema, source in self._sources.items():
-            if schema not in self._twin._sources:
-                self._twin._add_source(schema, source)
-        return self._twin
+    @contextmanager
+    def meanwhile(self, job: Callable[[Engine], T]) -> Iterator[Callable[[], T]]:
+        """Run a job during the block, on another thread and a second connection to the frames.
+
+        What is yielded gives the job's result, or raises its error.
+        """
+        try:
+            running = self._worker.submit(copy_context().run, job, self._twin_engine())
+        except RuntimeError:  # Python gives no work to a pool once the main thread has ended
+            self._worker.shutdown(wait=False, cancel_futures=True)
+            yield partial(job, self)
+            return
+        try:
+            yield running.result
+        finally:
+            wait([running])
 
     def register(self, frame: Any) -> Sql:
         """An Arrow table takes the place, and the name, of the last one that had its schema."""
@@ -126,6 +142,15 @@ class WarmEngine(DuckEngine):
         self._sources[schema] = source
         # DuckDB would plan a statement from before this change again at every run.
         self._prepared.clear()
+
+    def _twin_engine(self) -> "WarmEngine":
+        """A second connection, which has every source of this one."""
+        if self._twin is None:
+            self._twin = WarmEngine(self.connection.cursor())
+        for schema, source in self._sources.items():
+            if schema not in self._twin._sources:
+                self._twin._add_source(schema, source)
+        return self._twin
 
     def _kept(self) -> int:
         on_twin = len(self._twin._prepared) if self._twin else 0

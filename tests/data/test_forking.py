@@ -72,3 +72,29 @@ print(path.parent)
 def test_only_the_parent_removes_its_scratch_files():
     folder = subprocess.check_output([sys.executable, "-c", SCORING_MEANWHILE], text=True).strip()
     assert not Path(folder).exists()
+
+
+OUTLIVING_MAIN = """
+import threading
+import rnb_sql
+from tests.tables import loans
+
+frame = loans(600)
+model = rnb_sql.fit(frame, "bad", id="id")
+expected = model.score(frame)
+
+def serve():
+    threading.main_thread().join()
+    print(model.score(frame).equals(expected))
+    try:
+        model.score(frame.assign(purpose="other"))
+    except rnb_sql.RnbError as error:
+        print(error)
+
+threading.Thread(target=serve).start()
+"""
+
+
+def test_a_thread_that_outlives_the_main_one_scores_and_checks():
+    printed = subprocess.check_output([sys.executable, "-c", OUTLIVING_MAIN], text=True)
+    assert printed.startswith("True\nthe frame does not match the model:\n  purpose has a value")

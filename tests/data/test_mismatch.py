@@ -79,3 +79,13 @@ def test_nothing_is_written_on_a_mismatch(rnb, book, model_file, save):
         "score", model_file, save(as_csv(book.assign(income=None))), "-o", output
     )
     assert output.read_text() == "earlier"
+
+
+@pytest.mark.parametrize("is_file", [False, True])
+def test_padded_text_counts_as_its_level(is_file, book, model, tmp_path, caplog):
+    purpose = book.purpose.mask(book.id % 2 == 0, " " + book.purpose + " ")
+    data = book.assign(purpose=purpose.mask(book.id < 7, "boat ").mask(book.id >= 597, " "))
+    data.to_parquet(path := tmp_path / "padded.parquet")
+    model.score(path if is_file else data)
+    assert "purpose has a value that training never saw in 7 of 600 rows" in caplog.text
+    assert "purpose is missing in 3 of 600 rows" in caplog.text

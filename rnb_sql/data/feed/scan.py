@@ -209,7 +209,7 @@ def _bin_or_null(inputs: Inputs, binning: Binning) -> Sql:
     indexes = [dialect.literal(bin_index) for bin_index in levels.values()]
     entries = listed(dialect, indexes, texts)
     as_written = dialect.text_map(dialect.to_text(source.ref(binning.column)), entries)
-    by_rule = LevelRule(source, binning).direct(bins)
+    by_rule = LevelRule(source, binning, only_for_lookups=True).direct(bins)
     return inputs.read(fill("COALESCE({}, {})", as_written, by_rule), binning.column)
 
 
