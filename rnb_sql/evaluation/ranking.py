@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate, groupby
 from typing import NamedTuple, cast
 
+from rnb_sql.engines.duck import DuckEngine
 from rnb_sql.evaluation.cells import Cells, ratio
 from rnb_sql.evaluation.design_effect import Squares, design_effect
 from rnb_sql.evaluation.placements import placements
@@ -17,6 +18,20 @@ Z_95 = 1.959964
 _SLICES = 100
 _BANDS = 10
 _ROUNDING = 1e-14
+
+
+class NearTies(NamedTuple):
+    """How a large table's closest probabilities are ranked as ties, to spare a sort of all rows.
+
+    The slices and the KS distance stay exact, and the AUC is within the tolerance.
+    """
+
+    min_rows: int = 1_000_000  # for each part, on average
+    spans_per_log_unit: int = 2**15
+    auc_tolerance: float = 1e-5  # if every tie erred the same way. It is usually under 1e-7.
+
+
+_NEAR_TIES = NearTies()
 
 
 class Slice(NamedTuple):
@@ -142,6 +157,7 @@ def rank(scored: Scored, parts: Mapping[int, Cells], stride: int) -> dict[int, R
             stride=stride,
             parted=len(parts) > 1,
             slices=_SLICES,
+            near_ties=_near_ties(scored, parts),
         ):
             slices[int(code)].append(Slice._make(map(float, figures)))
     rankings = {
@@ -156,6 +172,15 @@ def rank(scored: Scored, parts: Mapping[int, Cells], stride: int) -> dict[int, R
         for code, effect in _design_effects(scored, with_auc, stride).items():
             rankings[code] = replace(rankings[code], design_effect=effect)
     return rankings
+
+
+def _near_ties(scored: Scored, parts: Mapping[int, Cells]) -> NearTies | None:
+    """They take a second pass over the rows, which is cheap only where DuckDB holds them."""
+    rows = sum(cells.labelled.sum("rows") for cells in parts.values())
+    # A table of counts stands for many rows, but has few to sort.
+    is_large = rows >= _NEAR_TIES.min_rows * len(parts) and not scored.design.repeated
+    is_held = scored.is_held and isinstance(scored.table.engine, DuckEngine)
+    return _NEAR_TIES if is_large and is_held and scored.has_probability else None
 
 
 def _design_effects(
