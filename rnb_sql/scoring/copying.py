@@ -54,6 +54,7 @@ def copy_bins(
     """
     if table.bin_copies is None:
         return
+    # A card with other derived columns than the table's will read another relation.
     cards = [card for card in cards if can_score(card, table) and for_card(table, card) is table]
     wanted = [*(binning for card in cards for binning in feature_binnings(card)), *binnings]
     expressions = [
@@ -61,7 +62,7 @@ def copy_bins(
         *(table.ref(name) for card in cards for name in unbinned_columns(card)),
     ]
     if not wanted or table.on_copy(wanted, expressions) is not table:
-        return
+        return  # there is nothing to copy, or an earlier copy has it all
     unbinned = table.columns_in(expressions) | set(table.stray_flags.values())
     aliases = Aliases(table.dialect, table.columns)
     binned = {
@@ -76,11 +77,12 @@ def copy_bins(
 
     query = _bins_query(table, list(binned.values()), others, cards)
     snapshot = table.engine.snapshot(query, len(binned) + len(others))
-    copy = replace(table, relation=table.bin_copies.stack.enter_context(snapshot))
-    table.bin_copies.made.append(BinCopy(table.relation, copy.relation, unbinned, binned))
+    copied = replace(table, relation=table.bin_copies.stack.enter_context(snapshot))
+    whole = BinCopy(table.relation, table.renamed, copied.relation, unbinned, binned)
+    table.bin_copies.made.append(whole)
     for part, flag in flags.items():
-        its_rows = copy.where(fill("t.{} = 1", table.spelled(flag)))
-        table.bin_copies.made.append(BinCopy(part, its_rows.relation, unbinned, binned))
+        its_rows = copied.where(fill("t.{} = 1", table.spelled(flag)))
+        table.bin_copies.made.append(replace(whole, original=part, relation=its_rows.relation))
 
 
 def _can_copy(table: Table, columns: Iterable[str]) -> bool:

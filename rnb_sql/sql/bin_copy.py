@@ -12,7 +12,8 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from rnb_sql.scorecard.binning import Binning
-from rnb_sql.scorecard.values import parse_code
+from rnb_sql.scorecard.look_alikes import look_alikes
+from rnb_sql.scorecard.values import as_single, parse_code
 from rnb_sql.sql.dialect import Sql
 
 
@@ -35,9 +36,11 @@ class BinColumn:
 
 @dataclass(frozen=True)
 class BinCopy:
-    """`relation` has the rows of `original`."""
+    """A copy's `relation`, which has the rows of the `original` one."""
 
     original: Sql
+    # The original's, which said whether a binning's column was a raw or a derived one
+    renamed: Mapping[str, str]
     relation: Sql
     unbinned: Collection[str]  # the original's columns that it has as they are
     binned: Mapping[Binning, BinColumn]  # by `_kind`
@@ -70,8 +73,10 @@ def finest(binnings: Iterable[Binning]) -> dict[Binning, Binning]:
 
 
 def _kind(binning: Binning) -> Binning:
-    """What binnings must have in common to share a column: all but their cuts, and their groups
-    if they list the same few values."""
+    """The binning without what may differ among binnings that share a column of the copy.
+
+    That is their cuts and, if they list the same few values, how those are grouped.
+    """
     kind = replace(binning, cuts=None if binning.cuts is None else (), has_missing=False)
     if binning.has_many_values or _depends_on_order(binning):
         return kind
@@ -80,6 +85,12 @@ def _kind(binning: Binning) -> Binning:
 
 
 def _depends_on_order(binning: Binning) -> bool:
-    """Of two values that spell one number, a column of numbers may be matched with the first."""
-    codes = [code for code in map(parse_code, binning.bin_of_value()) if code is not None]
-    return len(set(codes)) < len(codes)
+    """Whether one cell could match two of the values, so that their order decides its bin.
+
+    They may be one number, at least in 32 bits, or one text once it is tidied.
+    """
+    values = binning.bin_of_value()
+    codes = [code for code in map(parse_code, values) if code is not None]
+    singles = [as_single(code, surely=True) for code in codes]
+    spellings = [spelling for value in values for spelling in set(look_alikes(value))]
+    return len(set(singles)) < len(singles) or len(set(spellings)) < len(spellings)

@@ -157,6 +157,7 @@ class Source:
         for copy in self.bin_copies.made if self.bin_copies else ():
             if (
                 copy.original == self.relation
+                and copy.renamed == self.renamed
                 and all(map(copy.column_for, binnings))
                 and self.columns_in(expressions).issubset(copy.unbinned)
             ):

@@ -2,14 +2,19 @@
 
 import duckdb
 import numpy as np
+import pandas as pd
 import pytest
 
 import rnb_sql
 from rnb_sql.data.opening import open_table
 from rnb_sql.evaluation.changes import crossings, scored_by_both
+from rnb_sql.scorecard.binning import Binning
 from rnb_sql.scoring.copying import copy_bins, keeping_bins
+from rnb_sql.scoring.derived import for_card
+from rnb_sql.scoring.inputs import Inputs
 from rnb_sql.scoring.scores import brief_scores_query
 from rnb_sql.sql.dialect import Sql
+from rnb_sql.sql.names import Aliases
 from tests.tables import loans
 
 _RULE = {"name": "late", "when": [{"column": "late", "at_least": 3}], "action": "override", "to": 1}
@@ -89,3 +94,38 @@ def test_a_collation_or_a_type_that_a_copy_loses_changes_no_figure(models):
     expected = rows.groupby(rows["id"] % 2)["bad"].mean().tolist()
     for audit in found:
         assert audit.to_frame().sort_values("group")["outcome_rate"].tolist() == expected
+
+
+def test_a_raw_column_is_not_read_from_the_copy_of_a_derived_one_of_its_name():
+    training = loans(1500, seed=6)
+    roles = {"target": "bad", "id": "id", "features": ["wage"]}
+    of_derived = rnb_sql.fit(training, **roles, spec={"derived": {"wage": "income * 1"}})
+    of_raw = rnb_sql.fit(training.assign(wage=training["income"] * 1.0), **roles)
+    rows = training.assign(wage=training["income"].to_numpy()[::-1])
+    with open_table(rows) as opened, keeping_bins(for_card(opened, of_derived.card)) as table:
+        copy_bins(table, [of_derived.card], reading=[table.ref("id")])
+        _, scores = _scores(of_raw.card, table)
+    assert scores["score"].tolist() == of_raw.score(rows)["score"].tolist()
+
+
+@pytest.mark.parametrize(
+    ("levels", "values"),
+    [
+        (["\N{NO-BREAK SPACE}b c", "b\N{NO-BREAK SPACE}c"], ["b c"]),
+        (["100000002", "100000001"], np.array([1e8], dtype=np.float32)),
+    ],
+    ids=["look-alikes", "32 bits"],
+)
+def test_a_value_that_matches_two_levels_has_the_same_bin_in_a_copy(levels, values):
+    binning = Binning("x", "text", groups=tuple((level,) for level in levels))
+
+    def bins(source):
+        inputs = Inputs(source, Aliases(source.dialect))
+        codes = [inputs.bin_index([binning])]
+        return source.rows("fit/coded", extra=[], codes=codes, inputs=inputs.columns)
+
+    with open_table(pd.DataFrame({"x": values})) as opened, keeping_bins(opened) as table:
+        copy_bins(table, binnings=[binning])
+        copy = table.on_copy([binning], [])
+        assert copy.relation != table.relation
+        assert bins(copy) == bins(table)
