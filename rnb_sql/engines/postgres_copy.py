@@ -41,6 +41,7 @@ def copied(cursor: Any, query: str, description: Sequence[Any]) -> pa.Table:
             column_types={
                 place: _ARROW_TYPES.get(oid, pa.string()) for place, oid in zip(places, oids)
             },
+            # COPY writes NULL as nothing, and empty text as a pair of quotes.
             null_values=[""],
             strings_can_be_null=True,
             quoted_strings_can_be_null=False,

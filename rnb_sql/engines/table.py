@@ -28,8 +28,8 @@ class Table(Source):
     not_predictors: Mapping[str, str] = field(default_factory=dict)
     # Columns of dates such as 06-03-22, each with the message about it
     unordered_dates: Mapping[str, str] = field(default_factory=dict)
-    # Each is a relation and one of its columns, so a table that is made from this one, and shares
-    # the set, takes nothing for granted about other rows.
+    # The (relation, column) pairs that `note_unpadded` was told of. Tables that are made from this
+    # one share the set, and the relation keeps them from trusting it for other rows.
     _unpadded: set[tuple[Sql, Sql]] = field(default_factory=set, compare=False, repr=False)
 
     def note_unpadded(self, name: str) -> None:

@@ -212,17 +212,21 @@ def _by_sorted_keys(query: Query, gaps: list[_Gap], material: int) -> list[Sql]:
         f"which the remainder by {shift} gives back. A reason that is earlier on the card has a "
         "higher number, and so wins a tie. Number 0 outranks any gap that is too small.",
     )
-    # With the keys that are likely to be large listed first, fewer are moved.
-    keys = [commas(dialect, [material * shift for _ in _ranks(gaps)])]
+    no_reason = material * shift
+    fillers = commas(dialect, [no_reason for _ in _ranks(gaps)])
     labels = [label_comment(f"no reason: the least gap, {material}, with number 0", dialect)]
+    keys = []
+    # The sort is quicker if the keys that are likely to be large come first.
     for gap in sorted(gaps, key=lambda gap: -gap.largest):
-        keys.append(fill("{} * {} + {}", gap.column, shift, len(gaps) + 1 - gap.place))
+        number = len(gaps) + 1 - gap.place
+        keys.append(fill("{} * {} + {}", gap.column, shift, number))
         labels.append(label_comment(gap.reason, dialect))
-    ordered = dialect.largest_items(dialect.array(one_a_line(keys, labels)), len(_ranks(gaps)))
+    listing = dialect.array(one_a_line([fillers, *keys], labels))
+    ordered = dialect.largest_items(listing, len(_ranks(gaps)))
     array = query.add(step, ordered, query.unused_name("ranked"))
     ranked = [dialect.sorted_item(array, rank) for rank in _ranks(gaps)]
     if dialect.ranks_first_alone and len(gaps) > REASONS:
-        largest = fill("GREATEST({})", commas(dialect, [material * shift, *keys[1:]]))
+        largest = fill("GREATEST({})", commas(dialect, [no_reason, *keys]))
         title = "the first of those, which is quicker to find alone"
         ranked[0] = query.add(step, largest, query.unused_name("ranked_first"), title)
     by_number = [None, *(gap.reason for gap in reversed(gaps))]

@@ -232,7 +232,7 @@ def is_among(dialect: Dialect, value: Sql, options: Sequence[Sql]) -> Sql:
 def pick_by_number(dialect: Dialect, number: Sql, items: Sequence[Sql]) -> Sql:
     """The constant whose place, from 1, is `number`. For dialects that have `text_number`."""
     changes = sum(item != following for item, following in pairwise(items))
-    if changes > 1:
+    if changes > 1:  # otherwise one comparison tells the items apart
         return fill("{}[{}]", dialect.array(listed(dialect, items)), number)
     return first_passing(dialect, [f"{number} <= {place}" for place in range(1, len(items))], items)
 

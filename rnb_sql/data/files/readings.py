@@ -138,10 +138,9 @@ def readings(
 
 def dates_as(date_format: str, latest_year: int | None = None) -> Reading:
     """Dates in a `strptime` format, or timestamps if it has a time of day."""
-    parsed = fill(
-        "COALESCE(try_strptime({0}, {2}), CASE WHEN {0} <> '' THEN try_strptime({1}, {2}) END)",
-        *(CELL, _TRIMMED, DUCKDB.literal(date_format)),
-    )
+    as_written = fill("try_strptime({}, {})", CELL, DUCKDB.literal(date_format))
+    trimmed = fill("try_strptime({}, {})", _TRIMMED, DUCKDB.literal(date_format))
+    parsed = fill("COALESCE({}, CASE WHEN {} <> '' THEN {} END)", as_written, CELL, trimmed)
     if not re.search("%[HIXc]", date_format):
         parsed = fill("CAST({} AS DATE)", parsed)
     # Under %Y, DuckDB would take 31/01/24 for a day in the year 24.

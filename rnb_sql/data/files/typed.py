@@ -162,7 +162,10 @@ def _infer_readings(
 
 
 def _typed_query(cells: Cells, chosen: Sequence[Reading], head: Sequence[Row]) -> Sql:
-    """A word for missing that the first rows hold, such as R's NA, need not be set aside."""
+    """The query that converts the cells, and lists those that a reading may have got wrong.
+
+    To save time, it does not list a word for missing that the first rows hold, such as R's NA.
+    """
     doubts = []
     for place, reading in enumerate(chosen):
         missing = _USUAL_MISSING.intersection(row[place] for row in head)
