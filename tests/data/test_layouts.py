@@ -366,3 +366,12 @@ def test_what_is_not_a_table_is_refused(content, name, problem, save):
 def test_a_misspelt_path_gets_a_suggestion(save):
     with pytest.raises(RnbError, match=r"Did you mean .*loans\.csv"):
         read(save("a\n1\n", "loans.csv").with_name("laons.csv"))
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("padded", ['own,  "rent"', '   "own",rent'])
+def test_a_padded_quote_far_down_is_still_a_quote(padded, line_end, save):
+    lines = ["before,now", *["own,rent"] * 40_000, padded, "own,rent", ""]
+    plain = ["before,now", *["own,rent"] * 40_002, ""]
+    expected = read(save(line_end.join(plain).encode(), "plain.csv"))
+    assert read(save(line_end.join(lines).encode(), "padded.csv")) == expected

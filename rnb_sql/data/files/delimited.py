@@ -9,6 +9,7 @@ import csv
 import re
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 
 import duckdb
 
@@ -26,6 +27,8 @@ from rnb_sql.errors import QueryError, RnbError, listing
 from rnb_sql.messages import notes
 from rnb_sql.options import option
 from rnb_sql.sql.dialect import Sql
+
+_BLOCK_BYTES = 1 << 18
 
 
 def read_delimited(engine: DuckEngine, files: Sequence[File], request: Request) -> Sql:
@@ -53,7 +56,7 @@ def read_delimited(engine: DuckEngine, files: Sequence[File], request: Request) 
 
 
 def _in_place(table: TextTable) -> CsvFile | None:
-    """The file as it is, unless its first or last lines show that DuckDB would misread it."""
+    """The file as it is, unless DuckDB would misread it."""
     layout = table.layout
     if table.encoding or layout.width == 1 or layout.delimiter == ALIGNED:
         return None
@@ -64,16 +67,25 @@ def _in_place(table: TextTable) -> CsvFile | None:
     row_count = len(list(rows_of(opening, layout.delimiter)))
     if len(line_ends) > 1 or row_count != layout.first_line:
         return None
-    # It takes a quote for text if two blanks stand before it.
-    padded_quote = re.compile(f'(^|{re.escape(layout.delimiter)})  +"')
-    if any(map(padded_quote.search, table.head)):
-        return None
     if may_end_in_totals(table.file.path, layout.delimiter):
+        return None
+    if _has_padded_quote(table.file.path, layout.delimiter):
         return None
     skipped_lines = layout.first_line - 1
     return CsvFile(
         table.file.path, table.names, table.file.partition, layout.delimiter, skipped_lines
     )
+
+
+def _has_padded_quote(path: Path, delimiter: str) -> bool:
+    """DuckDB takes a quote for text if two blanks stand before it, and gives no sign of that."""
+    padded_quote = re.compile(rf'[\r\n{re.escape(delimiter)}]  +"'.encode())
+    with path.open("rb") as file:
+        while lines := file.read(_BLOCK_BYTES) + file.readline(LONGEST_LINE):
+            # Each test is much quicker than the next.
+            if b'"' in lines and b'  "' in lines and padded_quote.search(b"\n" + lines):
+                return True
+    return False
 
 
 def _copied(scratch: Scratch, table: TextTable) -> CsvFile:
