@@ -12,6 +12,7 @@ from rnb_sql.cards.optbinning import is_fitted_scorecard, read_fitted, read_optb
 from rnb_sql.cards.peers import Hints
 from rnb_sql.cards.pmml.reading import read_pmml
 from rnb_sql.cards.scorecardpy import BASE_POINTS, read_scorecardpy
+from rnb_sql.cards.strays import refuse_stray_lines
 from rnb_sql.cards.table import read_table
 from rnb_sql.errors import RnbError, refuse_connection_text
 from rnb_sql.options import option
@@ -72,6 +73,12 @@ def _frame_rows(card: Any) -> list[Row]:
 
 
 def _from_rows(rows: list[Row], format: str, hints: Hints) -> Draft:
+    draft = _in_its_layout(rows, format, hints)
+    refuse_stray_lines(draft)
+    return draft
+
+
+def _in_its_layout(rows: list[Row], format: str, hints: Hints) -> Draft:
     if not any("variable" in row.cells for row in rows):
         _refuse_hints(hints)
         if any(map(is_of_listing, rows)):

@@ -288,7 +288,10 @@ def test_a_card_can_be_typed_from_scratch(delimiter, tmp_path):
         ('"{""own""}"', "own", "row 6: 'own' is not a level"),
         ("[25, 60]", "[60, 25]", "row 4: the range .* holds no value"),
         ("[25, 60]", "[25, 2020-01-01]", "row 4: .* mixes a date and a number"),
-        ('home,"{""own', 'Home,"{""own', "row 7: 'home' reads the same column as 'Home' in row 6"),
+        ('home,"{""own', 'Home,"{""own', "row 6: 'Home' looks like a part .* mean 'home'"),
+        ('home,"{""own', 'hoem,"{""own', "row 6: 'hoem' looks like a part .* mean 'home'"),
+        ("500\n", "500\naeg,(missing),0\n", "row 3: 'aeg' looks like a part .* mean 'age'"),
+        ("500\n", '500\nAge,"(-inf, inf)",1\n', "row 4: 'age' reads the same column as 'Age'"),
     ],
 )
 def test_a_faulty_card_is_refused_with_its_row(old, new, message, tmp_path):
@@ -313,6 +316,23 @@ def test_a_slip_that_would_be_misread_is_refused(text, message, tmp_path):
     (tmp_path / "card.csv").write_text(text)
     with pytest.raises(RnbError, match=message):
         rnb_sql.import_card(tmp_path / "card.csv", **SCALE)
+
+
+@pytest.mark.parametrize("misspelled", [1, 2])
+def test_exported_rows_under_a_misspelled_name_are_refused(loan_model, misspelled, tmp_path):
+    def edit(rows):
+        for _ in range(misspelled):
+            row_of(rows, feature="purpose")["feature"] = "purpsoe"
+
+    with pytest.raises(RnbError, match=r"'purpsoe' looks like a part .* mean 'purpose'"):
+        rnb_sql.import_card(edited(loan_model, tmp_path / "card.csv", edit))
+
+
+def test_flags_with_like_names_are_features_once_they_have_a_second_row(tmp_path):
+    flags = 'flag_1,"{""y""}",3\nflag_1,(unseen),0\nflag_2,"{""y""}",4\nflag_2,"{""n""}",0\n'
+    (tmp_path / "card.csv").write_text(TYPED + flags)
+    card = rnb_sql.import_card(tmp_path / "card.csv", **SCALE).card
+    assert [feature.name for feature in card.features] == ["age", "home", "flag_1", "flag_2"]
 
 
 def test_a_range_of_scores_comes_back_for_a_refit(loan_book, tmp_path):
