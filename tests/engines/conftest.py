@@ -1,3 +1,4 @@
+import contextlib
 import functools
 
 import numpy as np
@@ -12,6 +13,7 @@ from tests.engines.by_url import ByUrl
 from tests.engines.engines import ENGINES
 from tests.engines.stand_ins import STAND_INS
 
+QUICK_TO_START = ("duckdb", "sqlite", "postgres", "mysql", "mariadb")
 METHODS = {"relaxed": {}, "naive": {"method": "naive"}, "per-bin": {"method": "per-bin"}}
 CONTROLS = {
     "pairs": 2,
@@ -91,7 +93,12 @@ def on_engines(*names):
 
 @pytest.fixture(params=on_engines())
 def warehouse(request, engines):
-    return engines(request.param)
+    """An empty database where one is quick to make, so that no test meets another's views."""
+    if request.param not in QUICK_TO_START:
+        yield engines(request.param)
+        return
+    with contextlib.closing(ENGINES[request.param]()) as empty:
+        yield empty
 
 
 @pytest.fixture(scope="session")
