@@ -6,7 +6,6 @@ from dataclasses import replace as with_changes
 
 from msgspec.structs import replace
 
-from rnb_sql.data.mismatch import check_match
 from rnb_sql.data.outcome import Labelled, label
 from rnb_sql.data.splits import ValidationPlan
 from rnb_sql.engines.table import Table
@@ -14,7 +13,6 @@ from rnb_sql.errors import QueryError, RnbError
 from rnb_sql.evaluation.groups import Grouping
 from rnb_sql.evaluation.incumbent import Incumbent, score_beside
 from rnb_sql.evaluation.measure import measure
-from rnb_sql.evaluation.outcome_definition import as_fitted
 from rnb_sql.evaluation.paired import compare_scores
 from rnb_sql.evaluation.results import Evaluation
 from rnb_sql.evaluation.scored import USUAL_THRESHOLD, Reading, Scored, pooled
@@ -23,7 +21,8 @@ from rnb_sql.fitting.patterns import in_table_terms
 from rnb_sql.fitting.problem import Problem
 from rnb_sql.fitting.segment_assembly import assemble_segments, joined_cards
 from rnb_sql.fitting.segment_sizes import SegmentSizes
-from rnb_sql.fitting.validation import held_out_rows, plan_remarks, plan_step, trial_card
+from rnb_sql.fitting.trials import trial_of
+from rnb_sql.fitting.validation import plan_remarks, plan_step, trial_card
 from rnb_sql.messages import progress, without_notes
 from rnb_sql.options import option
 from rnb_sql.scorecard.card import LeftOut, Scorecard
@@ -44,7 +43,7 @@ def fit_segments(
     """
     spec = _checked(in_table_terms(spec, table), table)
     rows, skipped = label(table, spec, relabel=False)
-    card, evaluation = _judged(rows, spec, skipped, plan, Grouping.of(rows.table, by), rows.id)
+    card, evaluation = _judged(rows, spec, skipped, plan, Grouping.of(rows.table, by))
     if not plan:
         return card, None
     step = plan_step(plan, evaluation)
@@ -130,45 +129,32 @@ def _checked(spec: Spec, table: Table) -> Spec:
 
 
 def _judged(
-    rows: Labelled,
-    spec: Spec,
-    skipped: int,
-    plan: ValidationPlan,
-    grouping: Grouping,
-    key: str | None,
+    rows: Labelled, spec: Spec, skipped: int, plan: ValidationPlan, grouping: Grouping
 ) -> tuple[SegmentedCard, Evaluation]:
-    """`key` is the id that was given, or a column that the fit found to repeat."""
-
-    def fitted(training: Labelled, skipped: int = 0, share: float = 1.0) -> SegmentedCard:
-        # The fit finds such a key again, and so says on the card that it did.
-        training = with_changes(training, id=training.id and rows.id)
-        return _fitted(as_fitted(training, spec), spec, skipped, share)
-
+    """The model with its gain over a single card, and its figures on held-out rows."""
     is_on_all_rows = bool(plan.folds or not plan)
-    card = fitted(rows, skipped) if is_on_all_rows else None
-    key = key or (card.training.repeated_key if card else None)
-    trial = plan or ValidationPlan(_HOLDOUT)
-    with trial.splits(with_changes(rows, id=key), key) as splits:
-        if card is None:
-            card = fitted(splits[0].training, skipped)
-            if key is None and card.training.repeated_key:
-                return _judged(rows, spec, skipped, plan, grouping, card.training.repeated_key)
-            if plan.test_where:  # unlike a random draw, these rows may be of another kind
-                check_match(card, splits[0].test.table, allow_mismatch=True)
-            cards = [card]
-        else:
+    plan = plan or ValidationPlan(_HOLDOUT)
+    with trial_of(
+        rows,
+        spec,
+        plan,
+        fit_on=lambda training: _fitted(training, spec, skipped),
+        key_of=lambda card: card.training.repeated_key,
+        is_on_all_rows=is_on_all_rows,
+    ) as trial:
+        card, cards = trial.fit, [trial.fit]
+        if is_on_all_rows:
             progress.info("Comparing the segments with a single card")
             share = 1 - (1 / plan.folds if plan.folds else _HOLDOUT)
             with without_notes():
-                cards = [fitted(split.training, share=share) for split in splits]
+                cards = [_fitted(split.training, spec, share=share) for split in trial.splits]
         threshold = spec.threshold or USUAL_THRESHOLD
-        tests = held_out_rows(splits, with_changes(rows, id=key))
         parts = [
             _beside_single_card(split_card, test, grouping, threshold)
-            for split_card, test in zip(cards, tests)
+            for split_card, test in zip(cards, trial.held_out_rows(card))
         ]
         with pooled(parts).held() as scored:
-            evaluation = measure(scored, spec.favourable, trial.basis, plan_remarks(trial, spec))
+            evaluation = measure(scored, spec.favourable, plan.basis, plan_remarks(plan, spec))
             gain = None if evaluation.auc is None else _gain(scored, evaluation.rows, spec)
     return replace(card, segmentation=replace(card.segmentation, gain=gain)), evaluation
 
@@ -181,7 +167,7 @@ def _beside_single_card(
     return score_beside(card, rows, grouping, threshold, Incumbent(card.pooled))
 
 
-def _fitted(rows: Labelled, spec: Spec, skipped: int, share: float) -> SegmentedCard:
+def _fitted(rows: Labelled, spec: Spec, skipped: int = 0, share: float = 1.0) -> SegmentedCard:
     """`share` says how much of the final model's rows these are. Under 1, it is only a trial."""
     is_final = share == 1
     card_from = solve if is_final else trial_card

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from rnb_sql.data.drawing import Split
-from rnb_sql.data.mismatch import check_match
 from rnb_sql.data.outcome import Labelled, label
 from rnb_sql.data.rejects import Rejects
 from rnb_sql.data.splits import ValidationPlan
 from rnb_sql.engines.table import Table
 from rnb_sql.evaluation.groups import Grouping
 from rnb_sql.evaluation.measure import measure
-from rnb_sql.evaluation.outcome_definition import as_fitted, labels_remark, relabels
+from rnb_sql.evaluation.outcome_definition import labels_remark, relabels
 from rnb_sql.evaluation.outcomes.measure import measure_outcome
 from rnb_sql.evaluation.outcomes.predicted import predict
 from rnb_sql.evaluation.outcomes.results import AnyEvaluation, OutcomeEvaluation
@@ -21,13 +20,13 @@ from rnb_sql.evaluation.scored import (
     pooled,
     score_rows,
     stacked,
-    without_unique_id,
 )
 from rnb_sql.fitting.card_making import assemble
 from rnb_sql.fitting.fit import estimate, prepare, solve
 from rnb_sql.fitting.patterns import in_table_terms
 from rnb_sql.fitting.problem import Problem
 from rnb_sql.fitting.reject_inference import with_inferred_outcomes
+from rnb_sql.fitting.trials import trial_of
 from rnb_sql.messages import without_notes
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.spec import Spec
@@ -58,7 +57,7 @@ def fit_and_validate(
     with keeping_bins(table) as table:
         rows, skipped = label(table, spec, relabel=False)
         card, evaluation = _validated(
-            rows, spec, skipped, plan, Grouping.of(rows.table, by), rows.id, rejects
+            rows, spec, skipped, plan, Grouping.of(rows.table, by), rejects
         )
     if rejects:
         evaluation = replace(evaluation, remarks=(*evaluation.remarks, _ONLY_ACCEPTED))
@@ -83,17 +82,8 @@ def _validated(
     skipped: int,
     plan: ValidationPlan,
     grouping: Grouping,
-    id: str | None,
     rejects: Rejects | None,
 ) -> tuple[Scorecard, AnyEvaluation]:
-    """`id` is the one that was given, or a key that the fit found to repeat."""
-
-    def prepared(training: Labelled, skipped: int = 0) -> Problem:
-        # The fit finds such a key again, and so says on the card that it did.
-        return prepare(
-            as_fitted(replace(training, id=training.id and rows.id), spec), spec, skipped
-        )
-
     def completed(card: Scorecard, problem: Problem, is_split: bool) -> Scorecard:
         if rejects is None:
             return card
@@ -101,30 +91,25 @@ def _validated(
         return with_inferred_outcomes(card, problem.rows, declined)
 
     def fold_cards(folds: Sequence[Split], others: Sequence[Problem]) -> list[Scorecard]:
-        problems = [prepared(fold.training).without_values() for fold in folds]
+        problems = [prepare(fold.training, spec).without_values() for fold in folds]
         _copy_bins(folds, [*problems, *others], grouping, spec)
         return [completed(trial_card(each), each, is_split=True) for each in problems]
 
-    with plan.splits(replace(rows, id=id), id) as splits:
-        problem = prepared(rows if plan.folds else splits[0].training, skipped)
-        if id is None and problem.rows.id:
-            return _validated(rows, spec, skipped, plan, grouping, problem.rows.id, rejects)
+    with trial_of(
+        rows,
+        spec,
+        plan,
+        fit_on=lambda training: prepare(training, spec, skipped),
+        key_of=lambda problem: problem.rows.id,
+        is_on_all_rows=bool(plan.folds),
+    ) as trial:
         cards = []
         with without_notes():
-            for folds in chunks(splits if plan.folds else [], _FOLDS_AT_ONCE):
-                cards += fold_cards(folds, others=[problem])
-        card = completed(solve(problem), problem, is_split=not plan.folds)
-        if plan.test_where:  # unlike a random draw, these rows may be of another kind
-            check_match(card, splits[0].test.table, allow_mismatch=True)
-        tests = list(zip(cards or [card], held_out_rows(splits, replace(rows, id=id))))
+            for folds in chunks(trial.splits if plan.folds else [], _FOLDS_AT_ONCE):
+                cards += fold_cards(folds, others=[trial.fit])
+        card = completed(solve(trial.fit), trial.fit, is_split=not plan.folds)
+        tests = list(zip(cards or [card], trial.held_out_rows(card)))
         return card, _measured(tests, grouping, plan, spec)
-
-
-def held_out_rows(splits: Sequence[Split], rows: Labelled) -> list[Labelled]:
-    """Each split's test rows. They have no id unless one repeats among all the `rows`."""
-    if without_unique_id(rows).id is None:
-        return [replace(split.test, id=None) for split in splits]
-    return [split.test for split in splits]
 
 
 def trial_card(problem: Problem) -> Scorecard:

@@ -1,10 +1,8 @@
 """Two models of one outcome on the same rows: the difference in their deviance."""
 
-from rnb_sql.data.outcome import Labelled
 from rnb_sql.errors import RnbError, listing
-from rnb_sql.evaluation.groups import Grouping
 from rnb_sql.evaluation.incumbent import Incumbent
-from rnb_sql.evaluation.outcomes.predicted import OTHER_DEVIANCE, Predicted, indicator, predict
+from rnb_sql.evaluation.outcomes.predicted import OTHER_DEVIANCE, Predicted, indicator
 from rnb_sql.evaluation.outcomes.ratios import Ratio, measure_ratios
 from rnb_sql.evaluation.outcomes.results import OutcomeAgainst
 from rnb_sql.evaluation.outcomes.totals import explained
@@ -16,15 +14,6 @@ from rnb_sql.scorecard.version import model_version
 from rnb_sql.sql.dialect import fill
 
 _ROUNDING = 1e-12  # of the deviance: two models that differ by less agree
-
-
-def compare_outcome_models(card: Scorecard, other: Scorecard, rows: Labelled) -> OutcomeAgainst:
-    """Compare two models on rows that should be new to both, in one query.
-
-    The difference is `card`'s mean deviance less `other`'s. It leaves out `deviance_explained`.
-    """
-    require_comparable(card, other)
-    return paired_deviance(predict(card, rows, Grouping(), other), other)
 
 
 def require_suitable(card: Scorecard, incumbent: Incumbent) -> None:
