@@ -16,7 +16,7 @@ from rnb_sql.fitting.passes import passes_over
 from rnb_sql.fitting.raw_profiles import raw_profiles
 from rnb_sql.fitting.risks import Risks, estimate_risks
 from rnb_sql.fitting.sample import Sample
-from rnb_sql.fitting.sample_size import effective_size
+from rnb_sql.fitting.sample_size import effective_size, sampling_efficiency
 from rnb_sql.fitting.sampler import Sampler
 from rnb_sql.fitting.terms import Term, term_of
 from rnb_sql.messages import notes, progress
@@ -127,6 +127,7 @@ def with_counts(
         scores=cells.bands(),
         observations=effective_size(sizes),
         id_observations=sample.id_observations,
+        sampling_efficiency=sampling_efficiency(sizes, rows.outcome),
         # A raw column that is a feature too is checked by its levels.
         raw_profiles=tuple(each for each in profiles if each.binning.column not in card.binnings()),
     )

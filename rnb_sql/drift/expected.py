@@ -70,6 +70,11 @@ def training_size(card: Scorecard, id_correlation: float) -> float:
     return 1 / (variance_between_rows + variance_between_ids)
 
 
+def outcome_size(card: Scorecard, id_correlation: float) -> float:
+    """The same for anything that was learned from the outcome, and not from the features alone."""
+    return training_size(card, id_correlation) * card.training.sampling_efficiency
+
+
 def _unseen_portions(feature: Feature) -> list[float]:
     """How unseen values fall among the bins.
 

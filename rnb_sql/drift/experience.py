@@ -7,7 +7,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from rnb_sql.drift.expected import training_size
+from rnb_sql.drift.expected import outcome_size
 from rnb_sql.drift.limits import CHANCE_Z
 from rnb_sql.drift.performance import expit, logit
 from rnb_sql.drift.strength import expected_lift, training_rate
@@ -81,7 +81,7 @@ class Evidence:
 
     def margin(self, variance: float) -> float:
         """What chance could add to a sum, in these rows or in those of training."""
-        noise = 1 / self.observations + 1 / training_size(self.tally.card, 1)
+        noise = 1 / self.observations + 1 / outcome_size(self.tally.card, 1)
         return CHANCE_Z * math.sqrt(variance * self.weight * noise)
 
     @property

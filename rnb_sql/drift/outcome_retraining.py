@@ -13,7 +13,7 @@ from rnb_sql.evaluation.outcomes.measure import measure_outcome
 from rnb_sql.evaluation.outcomes.paired import paired_deviance
 from rnb_sql.evaluation.outcomes.predicted import predict
 from rnb_sql.evaluation.outcomes.results import OutcomeAgainst, OutcomeEvaluation
-from rnb_sql.fitting.sample_size import effective_size
+from rnb_sql.fitting.sample_size import effective_size, sampling_efficiency
 from rnb_sql.scorecard.card import Scorecard
 from rnb_sql.scorecard.points_text import amount_text
 from rnb_sql.scoring.novelty import rows_per_id
@@ -30,9 +30,12 @@ def measured_before(earlier: Scorecard, rows: Labelled) -> tuple[OutcomeEvaluati
     """The earlier model's figures on the rows, and the evidence of each of its cards."""
     with predict(earlier, rows, Grouping()).held() as held:
         figures, sums = measure_outcome(held, "other"), tally_sums(held)
-    observations = effective_size(totals(rows)) / rows_per_id(earlier)
-    tallies = tallies_of(earlier, sums)
-    return figures, [Evidence(each, figures.weight, observations) for each in tallies]
+    sizes = totals(rows)
+    observations = effective_size(sizes) / rows_per_id(earlier)
+    return figures, [
+        Evidence(each, figures.weight, observations * sampling_efficiency(sizes, each.card.outcome))
+        for each in tallies_of(earlier, sums)
+    ]
 
 
 def measured_after(

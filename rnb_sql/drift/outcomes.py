@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from msgspec.structs import replace
 
-from rnb_sql.data.outcome import Labelled
+from rnb_sql.data.outcome import Labelled, totals
 from rnb_sql.drift.counting import Counting
 from rnb_sql.drift.experience import Evidence, Experience, comparisons_by_period
 from rnb_sql.drift.performance import Promise
@@ -27,9 +27,11 @@ from rnb_sql.evaluation.outcome_definition import OutcomeDefinition, as_fitted, 
 from rnb_sql.evaluation.outcomes.predicted import predict
 from rnb_sql.evaluation.results import Figures
 from rnb_sql.evaluation.scored import USUAL_THRESHOLD, score_rows
+from rnb_sql.fitting.sample_size import sampling_efficiency
 from rnb_sql.messages import notes
 from rnb_sql.scorecard.binning import Binning
 from rnb_sql.scorecard.card import Scorecard
+from rnb_sql.scorecard.segments import cards_of
 from rnb_sql.sql.dialect import Sql
 from rnb_sql.sql.expressions import case
 from rnb_sql.sql.source import Source
@@ -122,7 +124,8 @@ def outcomes_by_period(
     # Training says nothing of the labels before the rules changed them
     if target is None and relabels(card.spec):
         judged = _figures(card, as_fitted(rows, card.spec), period, names)
-    arrived = {name: _arrived(figures, sizes[name]) for name, figures in judged.items()}
+    efficiency = _efficiencies(card, rows)[card.outcome.positive]
+    arrived = {name: _arrived(each, sizes[name], efficiency) for name, each in judged.items()}
     promise = Promise.of(card)
     calibration = {} if are_weights_ignored else calibration_verdicts(promise, arrived, names)
     return {
@@ -155,13 +158,17 @@ def _experience(
         by_code = by_period[ALL_ROWS].split("grp")
         by_period |= {grouping.values[code][0]: sums for code, sums in by_code.items()}
 
+    efficiencies = _efficiencies(card, rows)
     evidence = []  # for each period, that of each class
     for name, sums in by_period.items():
         weight = sums["weight"]
         share = min(weight / sizes[name].weight, 1.0)
         observations = share * sizes[name].observations
-        tallies = tallies_of(card, sums)
-        evidence.append([Evidence(each, weight, observations, share) for each in tallies])
+        of_period = [
+            Evidence(each, weight, observations * efficiencies[each.card.outcome.positive], share)
+            for each in tallies_of(card, sums)
+        ]
+        evidence.append(of_period)
     periods = [name for name in sizes if name != ALL_ROWS]
     by_class = [
         comparisons_by_period(dict(zip(by_period, of_class)), periods, judges_level)
@@ -192,6 +199,13 @@ def _figures(
     return {ALL_ROWS: evaluation, **{group.group: group for group in evaluation.groups}}
 
 
-def _arrived(figures: Figures, size: PeriodSize) -> Arrived:
+def _efficiencies(card: Scorecard, rows: Labelled) -> dict[tuple[str, ...], float]:
+    """The rows' sampling efficiency, by each card's positive values. Only weights take a scan."""
+    outcomes = [each.outcome for each in cards_of(card)]
+    sizes = None if rows.weight in (None, rows.frequency) else totals(rows)
+    return {each.positive: sampling_efficiency(sizes, each) if sizes else 1.0 for each in outcomes}
+
+
+def _arrived(figures: Figures, size: PeriodSize, efficiency: float) -> Arrived:
     share = min(figures.weight / size.weight, 1.0)
-    return Arrived(figures, share, share * size.observations)
+    return Arrived(figures, share, share * size.observations * efficiency)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from statistics import NormalDist
 
-from rnb_sql.drift.expected import training_size
+from rnb_sql.drift.expected import outcome_size
 from rnb_sql.evaluation.results import Band
 from rnb_sql.scorecard.card import Feature, Scorecard
 from rnb_sql.scorecard.segments import SegmentedCard, cards_of, training_mean_score
@@ -45,7 +45,7 @@ class Promise:
             slope=min(max(gap / within, 0), 1),
             is_calibrated=card.method not in ("naive", "imported")
             and training.history.remedies is None,
-            observations=training_size(card, 1),
+            observations=outcome_size(card, 1),
         )
 
     def expected_auc(self, bands: Sequence[Band]) -> float:
@@ -148,21 +148,8 @@ def _chi_squared(card: Scorecard, feature: Feature, rate: float) -> float:
         sum(level.rows * (level.positives / level.rows - rate) ** 2 for level in levels)
         / feature.rows
     )
-    size = training_size(card, feature.id_correlation) * _enrichment_gain(card, rate)
+    size = outcome_size(card, feature.id_correlation)
     return size * variance / (rate * (1 - rate))
-
-
-def _enrichment_gain(card: Scorecard, rate: float) -> float:
-    """How much better the rows tell the classes apart than their effective size suggests.
-
-    Weighting to a base rate makes a class light, and leaves all the evidence of its rows.
-    """
-    sample_rate, base_rate = card.training.sample_rate, card.spec.base_rate
-    if sample_rate is None or base_rate is None:
-        return 1.0
-    positive_weight, negative_weight = base_rate / sample_rate, (1 - base_rate) / (1 - sample_rate)
-    mean_weight = rate * positive_weight + (1 - rate) * negative_weight
-    return mean_weight / ((1 - rate) * positive_weight + rate * negative_weight)
 
 
 def shrinkage(feature: Feature, chi_squared: float) -> float:

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from rnb_sql.data.outcome import Labelled
+from rnb_sql.data.outcome import Labelled, totals
 from rnb_sql.data.splits import ValidationPlan
 from rnb_sql.drift import outcome_retraining
-from rnb_sql.drift.expected import training_size
+from rnb_sql.drift.expected import outcome_size
 from rnb_sql.drift.limits import CHANCE_Z
 from rnb_sql.drift.performance import Promise
 from rnb_sql.drift.verdicts import Arrived, auc_error, ranking_verdict
@@ -16,6 +16,7 @@ from rnb_sql.evaluation.outcome_changes import outcome_changes
 from rnb_sql.evaluation.outcome_definition import as_fitted, relabels
 from rnb_sql.evaluation.results import Against, Figures
 from rnb_sql.evaluation.scored import without_unique_id
+from rnb_sql.fitting.sample_size import effective_size, sampling_efficiency
 from rnb_sql.messages import progress
 from rnb_sql.options import option
 from rnb_sql.scorecard.card import Scorecard
@@ -92,10 +93,11 @@ def _judged_binary(
             )
         return result
 
-    problems = reversed_outcomes(before)
+    size = _outcome_observations(test) if test.weight else after.rows
+    problems = reversed_outcomes(before, size)
     if should_rank:
-        problems += lost_ranking(old, before, after)
-        problems += too_few_cases(old, new) + suspected_leak(old, new, after)
+        problems += lost_ranking(old, before, after, size)
+        problems += too_few_cases(old, new) + suspected_leak(old, new, after, size)
     if against:
         # A model that was moved to a chosen base rate is not meant to match these rows' rate.
         base_rate = new.training.history.base_rate
@@ -155,9 +157,9 @@ def beaten_by_earlier(against: Against, judge_brier: bool) -> list[str]:
     return problems
 
 
-def reversed_outcomes(earlier: Figures) -> list[str]:
+def reversed_outcomes(earlier: Figures, size: float) -> list[str]:
     """If the classes were swapped, the new model beats the earlier one by learning the mistake."""
-    error = auc_error(_all_arrived(earlier))
+    error = auc_error(Arrived(earlier, share=1.0, observations=size))
     if earlier.auc is None or error is None or earlier.auc + CHANCE_Z * error >= 0.5:
         return []
     return [
@@ -166,7 +168,7 @@ def reversed_outcomes(earlier: Figures) -> list[str]:
     ]
 
 
-def lost_ranking(card: Scorecard, earlier: Figures, refitted: Figures) -> list[str]:
+def lost_ranking(card: Scorecard, earlier: Figures, refitted: Figures, size: float) -> list[str]:
     """On outcomes that are noise both models do badly, so their difference shows nothing.
 
     The new model is therefore also held to what the earlier one, `card`, did in its own training,
@@ -177,7 +179,7 @@ def lost_ranking(card: Scorecard, earlier: Figures, refitted: Figures) -> list[s
     promise = Promise.of(card)
     # The earlier model's bands say how hard these rows should be to rank.
     judged = replace(refitted, bands=earlier.bands)
-    if ranking_verdict(promise, _all_arrived(judged)) == "stable":
+    if ranking_verdict(promise, Arrived(judged, share=1.0, observations=size)) == "stable":
         return []
     return [
         f"Its AUC is {refitted.auc:.4f}, where the earlier model's training leads us to expect "
@@ -199,7 +201,9 @@ def too_few_cases(earlier: Scorecard, refitted: Scorecard) -> list[str]:
     ]
 
 
-def suspected_leak(earlier: Scorecard, refitted: Scorecard, figures: Figures) -> list[str]:
+def suspected_leak(
+    earlier: Scorecard, refitted: Scorecard, figures: Figures, size: float
+) -> list[str]:
     """The same features do not become nearly perfect, unless one now records the outcome.
 
     Held-out rows have the leak too, so the new model wins on them and fails only once it is live.
@@ -207,7 +211,7 @@ def suspected_leak(earlier: Scorecard, refitted: Scorecard, figures: Figures) ->
     if not earlier.has_counts or figures.auc_low is None or figures.outcome_rate is None:
         return []
     before = Promise.of(earlier).auc
-    cases = figures.rows * min(figures.outcome_rate, 1 - figures.outcome_rate)
+    cases = size * min(figures.outcome_rate, 1 - figures.outcome_rate)
     if before > _NEARLY_PERFECT or cases < _CASES_FOR_LEAK:
         return []
     # A promise is only an estimate, so the new model's must agree with its measured AUC.
@@ -230,9 +234,10 @@ def _rarer_cases(card: Scorecard) -> float:
         cases = rows
     else:
         cases = min(each.training.positives for each in cards_of(card))
-    return cases / rows * training_size(card, 1)
+    return cases / rows * outcome_size(card, 1)
 
 
-def _all_arrived(figures: Figures) -> Arrived:
-    # Weights and repeated ids are allowed for by the AUC's own interval.
-    return Arrived(figures, share=1.0, observations=figures.rows)
+def _outcome_observations(rows: Labelled) -> float:
+    """The effective size of weighted rows. Repeated ids are allowed for by the AUC's interval."""
+    sizes = totals(rows)
+    return effective_size(sizes) * sampling_efficiency(sizes, rows.outcome)

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from rnb_sql.drift.expected import training_size
+from rnb_sql.drift.expected import outcome_size
 from rnb_sql.drift.performance import shrinkage
 from rnb_sql.scorecard.card import VARIANCE_POWER, Feature, Level, Scorecard, Training
 from rnb_sql.scorecard.segments import cards_of
@@ -72,4 +72,4 @@ def _chi_squared(card: Scorecard, feature: Feature) -> float:
         variance = rate * (1 - rate)
     levels = map(_Counted.of, feature.levels)
     squares = sum((total - size * rate) ** 2 / size for total, size in levels if size)
-    return squares / variance * training_size(card, feature.id_correlation) / feature.rows
+    return squares / variance * outcome_size(card, feature.id_correlation) / feature.rows

@@ -10,7 +10,7 @@ from rnb_sql.fitting.class_mix import with_predicted_shares
 from rnb_sql.fitting.decisions import Decisions
 from rnb_sql.fitting.problem import Estimates, Problem
 from rnb_sql.fitting.review import largest_effect, reviewed
-from rnb_sql.fitting.sample_size import effective_size
+from rnb_sql.fitting.sample_size import effective_size, sampling_efficiency
 from rnb_sql.fitting.score_range import on_its_range
 from rnb_sql.scorecard.card import Feature, Finding, Scorecard, Training
 from rnb_sql.scorecard.derived import raw_columns
@@ -78,6 +78,9 @@ def _card(
     negatives, positives = assembly.rows(0).sum(axis=0).tolist()
     totals = assembly.totals(0)
     total, exposure = (None, None) if totals is None else totals.sum(axis=0).tolist()
+    outcome = rows.outcome
+    if outcome.classes:
+        outcome = with_fields(outcome, positive=(outcome.classes[assembly.place],))
     training = Training(
         source=rows.table.name,
         where=rows.table.filter_text,
@@ -90,6 +93,7 @@ def _card(
         package_version=__version__,
         observations=effective_size(problem.totals),
         id_observations=sample.id_observations,
+        sampling_efficiency=sampling_efficiency(problem.totals, outcome),
         repeated_key=None if rows.id == spec.id else rows.id,
         findings=tuple(decisions.findings),
         sample_rate=rows.sample_rate,
@@ -98,9 +102,6 @@ def _card(
         dispersion=estimates.dispersion,
         raw_profiles=profiles,
     )
-    outcome = rows.outcome
-    if outcome.classes:
-        outcome = with_fields(outcome, positive=(outcome.classes[assembly.place],))
     return Scorecard(
         spec,
         outcome,

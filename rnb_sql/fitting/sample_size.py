@@ -13,6 +13,7 @@ import numpy as np
 
 from rnb_sql.data.outcome import Totals
 from rnb_sql.fitting.binning.tally import Floats, Ints, summed
+from rnb_sql.scorecard.card import Outcome
 
 if TYPE_CHECKING:
     from rnb_sql.fitting.sample import Sample
@@ -59,6 +60,29 @@ def worth_of_rows(
 def effective_size(totals: Totals) -> float:
     """Kish's effective sample size of all the rows together."""
     return float(steady(sum(totals.weights) ** 2 / sum(totals.squared_weights)))
+
+
+def sampling_efficiency(totals: Totals, outcome: Outcome) -> float:
+    """How many times more the rows say about the outcome than their effective size suggests.
+
+    Kish's size takes the weights to be unrelated to the outcome. If the common class was thinned,
+    the heavy weights are on the rows that carry little of the outcome's variance.
+    """
+    totals = totals.at_risk or totals
+    weights, squares = np.array(totals.weights), np.array(totals.squared_weights)
+    positive = outcome.classes.index(outcome.positive[0]) if outcome.classes else 1
+    is_positive = np.arange(len(weights)) == positive
+    positives, negatives = weights[is_positive].sum(), weights[~is_positive].sum()
+    if not positives or not negatives:
+        return 1.0
+    rate = positives / weights.sum()
+    # The negatives' share of the variance. For a count or an amount it is a Poisson's zeros'.
+    share = (1 - rate) * np.log(weights.sum() / negatives) if outcome.distribution else rate
+    positive_weight = squares[is_positive].sum() / positives
+    negative_weight = squares[~is_positive].sum() / negatives
+    by_rows = rate * positive_weight + (1 - rate) * negative_weight
+    by_variance = (1 - share) * positive_weight + share * negative_weight
+    return float(f"{by_rows / by_variance:.6g}")
 
 
 def steady(sums: Floats | float) -> Floats:

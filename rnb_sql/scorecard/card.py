@@ -340,6 +340,9 @@ class Training(Record, frozen=True):
     observations: Count
     # The same with each id as one unit, if any id has several rows
     id_observations: Count | None = None
+    # How many times more the rows say about the outcome than those sizes suggest. It is above 1
+    # if the weights make up for a sample that thinned the common outcome.
+    sampling_efficiency: Annotated[float, Meta(gt=0)] = 1.0
     # A column other than the id that the fit found to tell its cases apart
     repeated_key: str | None = None
     findings: tuple[Finding, ...] = ()

@@ -128,3 +128,52 @@ def test_weights_and_a_base_rate_do_not_lower_what_is_expected(year, method, seg
     model = rnb_sql.fit(rows, "bad", **options)
     auc = roc_auc_score(year.bad, model.score(year).probability)
     assert model.drift(year).outcomes.expected_auc == pytest.approx(auc, abs=0.04)
+
+
+def rare_events(rows, seed, thinning=1):
+    """2% have the event. Only one in `thinning` of the others is kept, with that weight."""
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.normal(size=(rows, 6))).add_prefix("x")
+    bad = rng.random(rows) < 1 / (1 + np.exp(4.2 - 0.35 * frame.sum(axis=1)))
+    frame["bad"], frame["w"] = bad.astype(int), np.where(bad, 1, thinning)
+    frame["fate"] = np.where(bad, "default", rng.choice(["open", "repaid"], rows))
+    frame["years"] = np.where(bad, rng.integers(1, 4, rows), 3)
+    return frame[bad | (frame.index % thinning == 0)]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"target": "bad"},
+        {"target": "bad", "outcome": "count"},
+        {"target": "bad", "outcome": "time", "time": "years"},
+        {"target": "fate", "outcome": "classes"},
+    ],
+    ids=["binary", "count", "time", "classes"],
+)
+def test_a_lost_ranking_alarms_though_the_negatives_were_thinned(options):
+    features = [f"x{number}" for number in range(6)]
+    rows = rare_events(40_000, 0, thinning=10)
+    model = rnb_sql.fit(rows, weight="w", features=features, **options)
+    if "time" not in options:  # so many plain rows would give a log odds ratio the same variance
+        rate, training = np.average(rows.bad, weights=rows.w), model.card.training
+        plain_rows = 1 / (rate * (1 - rate) * (1 / rows.bad.value_counts()).sum())
+        size = training.observations * training.sampling_efficiency
+        assert size == pytest.approx(plain_rows, rel=0.05)
+    for thinning in (1, 10):
+        sound = rare_events(60_000, 1, thinning)
+        dead = sound.assign(**sound[features].sample(frac=1, random_state=0).set_axis(sound.index))
+        outcomes = model.drift(sound).outcomes
+        assert outcomes.ranking == "stable"
+        assert model.drift(dead).outcomes.ranking == "alarm"
+        if "outcome" not in options:
+            auc = roc_auc_score(sound.bad, model.score(sound).probability)
+            assert outcomes.expected_auc == pytest.approx(auc, abs=0.04)
+
+
+def test_a_refit_on_thinned_rows_that_rank_backwards_is_refused():
+    rows, features = rare_events(40_000, 0, 40), [f"x{number}" for number in range(6)]
+    model = rnb_sql.fit(rows, "bad", weight="w", features=features)
+    reversed_rows = rows.assign(**-rows[features])
+    with pytest.raises(rnb_sql.RnbError, match="ranks these rows backwards"):
+        model.refit(reversed_rows)
