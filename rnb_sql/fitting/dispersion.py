@@ -43,6 +43,5 @@ def _with_dispersion_of(weights: Weights, terms: Sequence[Term], sample: Sample)
     rows = leave_one_out(sample_rows(terms, sample), terms)
     levels = sum(int(np.count_nonzero(effect)) for effect in weights.effects)
     parameters = 1 + max(levels - len(terms), 0)
-    # That of the likelihood's maximum, before any off-balance correction
-    intercept = weights.solution.parameters[0] if weights.solution else weights.intercept
-    return with_dispersion(sample, rows.fitted(intercept, weights.effects), parameters)
+    fitted = rows.fitted(weights.likeliest_intercept, weights.effects)
+    return with_dispersion(sample, fitted, parameters)

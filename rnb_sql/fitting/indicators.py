@@ -12,8 +12,8 @@ from rnb_sql.fitting.binning.tally import Floats
 from rnb_sql.fitting.design import Design, Rows
 from rnb_sql.fitting.likelihood import indicator_matrix
 
-# A row's weight in the curvature is brought up to date once it is off by this share. That steers
-# the steps only: the gradient, which says where they end, is always exact.
+# A row's weight in the curvature is brought up to date once it is off by this share, so a standard
+# error is off by at most half of it. The gradient, which says where the steps end, is always exact.
 _STALE = 0.05
 
 

@@ -50,6 +50,7 @@ def per_bin_design(
     rounds = _ROUNDS if family is BINOMIAL else _ROUNDS_FROM_SMALL
     for number in range(rounds):
         fitted = indicators.fitted(effects)
+        # The curvature is costly and soon settles, so after two rounds every other one reuses it.
         if number < 2 or number % _ROUNDS_PER_CURVATURE:
             curvatures = indicators.own_curvatures(fitted)
         design = _design(priors, curvatures, sizes)

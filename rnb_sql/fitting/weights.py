@@ -45,6 +45,12 @@ class Weights:
     effects: list[Floats]
     design: Design | None = None  # None, like the solution, where nothing was fitted
     solution: Solution | None = None
+    off_balance: float = 0.0  # the part of the intercept that balancing.py added
+
+    @property
+    def likeliest_intercept(self) -> Intercept:
+        """That of the likelihood's maximum, before any off-balance correction."""
+        return self.intercept - self.off_balance
 
     def of_class(self, place: int, classes: int) -> "Weights":
         """One class's part. The intercepts are moved alike, to be the logs of probabilities."""
@@ -218,7 +224,7 @@ def _balanced(
     """With the intercept under which a count's or an amount's total is the observed one."""
     model = Predictor(weights.intercept, weights.effects)
     shift = balancing_shift(model, rows, risks[0].counts, sample.observation_weight[0], residuals)
-    return replace(weights, intercept=weights.intercept + shift)
+    return replace(weights, intercept=weights.intercept + shift, off_balance=shift)
 
 
 def _overall_intercept(risks: Sequence[Risks]) -> Intercept:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from scipy.special import logit
 
@@ -68,3 +69,15 @@ def test_the_interval_of_a_count_or_an_amount_holds_its_mean(target):
         half_widths = (scores.prediction_high - scores.prediction_low) / 2
         assert half_widths.mean() < 6 * (scores.prediction - means[target]).abs().mean()
     assert np.mean(held) > 0.88
+
+
+def test_the_interval_of_an_amount_allows_for_its_off_balance_correction():
+    """A few rows hold most of the total, so balancing it moves every prediction by their noise."""
+    gamma = sm.families.Gamma(sm.families.links.Log())
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        rows = pd.DataFrame({name: rng.random(2000) < 0.1 for name in "abc"})
+        rows["cost"] = rng.gamma(1, 100 * np.exp(2.5 * rows.sum(axis=1)))
+        likeliest = smf.glm("cost ~ a + b + c", rows, family=gamma).fit().fittedvalues
+        scores = rnb_sql.fit(rows, "cost", outcome="amount").score(rows, interval=True)
+        assert likeliest.between(scores.prediction_low, scores.prediction_high).all()

@@ -29,7 +29,7 @@ def with_uncertainty(
     if card.outcome.kind not in KINDS_WITH_INTERVALS or card.vocabularies():
         return card
     total_effect = sample_rows(terms, sample).linear_predictor(0.0, weights.effects)
-    start = float(weights.intercept + sample.intercept_shift)
+    start = float(weights.likeliest_intercept + sample.intercept_shift)
     shift, slope = 0.0, 1.0
     if card.spec.method == "naive":
         shift, slope = recalibration(sample, start, total_effect)
@@ -53,9 +53,11 @@ def with_uncertainty(
         variances = _merged(errors[name] + imposed**2, shares[name], tolerance)
         features.append(with_fields(feature, variances=tuple(map(_rounded, variances))))
         del usual[name]
-    # A feature that was left out for want of points may still have a small effect.
+    # Rounding and the off-balance correction move every row from the likelihood's maximum.
     rounding = card.scale.log_odds(card.initial_score) - card.intercept
-    shared = fit.intercept_variance + rounding**2 + sum(usual.values())
+    shared = fit.intercept_variance + (rounding + weights.off_balance) ** 2
+    # A feature that was left out for want of points may still have a small effect.
+    shared += sum(usual.values())
     if card.spec.pairs and all(len(term.binnings) == 1 for term in terms):
         shared += _WEAK_PAIR * fit.intercept_variance
     uncertainty = Uncertainty(_rounded(shared), round(shift, 4), round(slope, 4))
