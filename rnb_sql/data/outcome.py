@@ -87,14 +87,19 @@ class Totals:
 
 
 def label(
-    table: Table, spec: Spec, known: Outcome | None = None, relabel: bool = True
+    table: Table,
+    spec: Spec,
+    known: Outcome | None = None,
+    relabel: bool = True,
+    allow_rounding: bool = False,
 ) -> tuple[Labelled, int]:
     """Read the target, and count the rows that have none.
 
     `known` is what a fitted model found its two values to be. With a base rate in the spec, the
-    rows are weighted to it.
+    rows are weighted to it. `allow_rounding` is for a caller whose figures hold even if the times
+    of the rows without an event were rounded down.
     """
-    rows, skipped = read_outcome(table, spec, known)
+    rows, skipped = read_outcome(table, spec, known, allow_rounding)
     if skipped:
         lacking = "neither a positive nor a negative" if rows.outcome.others == "skipped" else "no"
         notes.warning("Skipped %s rows with %s %s.", f"{skipped:,}", lacking, spec.target)
@@ -105,7 +110,9 @@ def label(
     return rows, skipped
 
 
-def read_outcome(table: Table, spec: Spec, known: Outcome | None) -> tuple[Labelled, int]:
+def read_outcome(
+    table: Table, spec: Spec, known: Outcome | None, allow_rounding: bool = False
+) -> tuple[Labelled, int]:
     """The labels and the weights as the table has them, and how many rows have no outcome."""
     if spec.outcome in ("count", "amount"):
         rows, skipped = _checked(table, spec, number_in(table, spec.target), Outcome())
@@ -121,7 +128,9 @@ def read_outcome(table: Table, spec: Spec, known: Outcome | None) -> tuple[Label
     rows, skipped = _checked(table, spec, y, outcome)
     if spec.time is None:
         return rows, skipped
-    table, periods, y, at_risk = read_times(rows.table, spec.time, y, rows.weight, known)
+    table, periods, y, at_risk = read_times(
+        rows.table, spec.time, y, rows.weight, known, allow_rounding
+    )
     outcome = with_fields(outcome, periods=periods)
     return replace(rows, table=table, y=y, outcome=outcome, periods_at_risk=at_risk), skipped
 

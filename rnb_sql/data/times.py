@@ -32,7 +32,12 @@ class _Seen(NamedTuple):
 
 
 def read_times(
-    table: Table, column: str, event: Sql, weight: Sql | None, known: Outcome | None
+    table: Table,
+    column: str,
+    event: Sql,
+    weight: Sql | None,
+    known: Outcome | None,
+    allow_rounding: bool,
 ) -> tuple[Table, tuple[float, ...], Sql, Sql]:
     """The rows at risk, the periods, whether the event fell within them, and the periods at risk.
 
@@ -44,7 +49,8 @@ def read_times(
     seen = _times_seen(table, column, event, weight, max_times)
     times = [each.time for each in seen]
     periods = known.periods if known else tuple(times)
-    _check_survivors(column, seen, periods[-1])
+    if not allow_rounding:
+        _check_survivors(column, seen, periods[-1])
     number = table.dialect.number
     # The place of the first period that a time is not after
     reached = case(

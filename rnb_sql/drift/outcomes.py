@@ -78,12 +78,14 @@ class _ByPeriod(Grouping):
         return case(branches, literal(0), self.period.label(source))
 
 
-def with_outcomes(card: Scorecard, table: Table, target: str | None) -> Labelled | None:
+def with_outcomes(
+    card: Scorecard, table: Table, target: str | None, allow_rounding: bool = False
+) -> Labelled | None:
     """New rows often have no outcome yet, which is an error only if `target` asks for one."""
     if target is None and table.find(card.spec.target) is None:
         return None
     try:
-        return OutcomeDefinition.of(card, table, target=target).label(table)[0]
+        return OutcomeDefinition.of(card, table, target=target).label(table, allow_rounding)[0]
     except RnbError as error:
         if target is not None:
             raise
@@ -105,7 +107,8 @@ def outcomes_by_period(
     An `evaluation` of the same rows against the model's own target saves scoring them again.
     """
     unweighted = replace(card, spec=replace(card.spec, weight=None, frequency=None))
-    if (rows := with_outcomes(unweighted, table, target)) is None:
+    # The verdicts on a time to event allow a censored row one period more or fewer.
+    if (rows := with_outcomes(unweighted, table, target, allow_rounding=True)) is None:
         return {}
     rows = counting.applied_to(rows)
     if counting.amount and not rows.table.distinct(Sql("1"), 1):

@@ -113,14 +113,14 @@ class OutcomeDefinition:
             )
         return cls(spec, known, relabelled, tuple(remarks))
 
-    def label(self, table: Table) -> tuple[Labelled, int]:
+    def label(self, table: Table, allow_rounding: bool = False) -> tuple[Labelled, int]:
         """The rows that have an outcome, and how many have none."""
         if table.find(self.spec.target) is None:
             raise RnbError(
                 f"{table.name} has no outcome column {self.spec.target!r}. "
                 f"Name it with {option('target')}."
             )
-        return label(table, self.spec, self.known, self.relabelled)
+        return label(table, self.spec, self.known, self.relabelled, allow_rounding)
 
 
 def _weighting(
