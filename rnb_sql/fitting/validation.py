@@ -126,10 +126,10 @@ def _copy_bins(
     """
     if folds[0].whole is None or any(each.spec.derived != spec.derived for each in problems):
         return
-    table, parts = folds[0].whole[0], {}
+    parts = {}  # each fold's two relations, and the condition that picks their rows from the table
     for fold in folds:
         assert fold.whole
-        is_test = fold.whole[1]
+        table, is_test = fold.whole
         parts[fold.test.table.relation] = is_test
         parts[fold.training.table.relation] = fill("NOT ({})", is_test)
     copy_bins(
