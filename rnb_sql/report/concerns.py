@@ -29,6 +29,7 @@ _WORST_FIRST: tuple[Verdict, ...] = ("concern", "check", "not measured", "fine")
 
 _USEFUL_AUC = 0.6  # an interval that holds both this and 0.5 settles nothing
 _ODDS_MISSED = 1.5  # the ratio of observed to predicted odds that is worth a look
+_FINDING_TOPICS = {"suspect": "Possible leak", "proxy_with_points": "Proxy for a protected group"}
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Check:
 def checks(findings: Findings) -> list[Check]:
     """The worst first. Accuracy, fairness and drift are always there, measured or not."""
     found = _accuracy_checks(findings)
-    found += [_fairness(findings), _drift(findings), *_leaks(findings)]
+    found += [_fairness(findings), _drift(findings), *_noticed_by_the_fit(findings.card)]
     for sample in _judged_samples(findings):
         found += [*_grades(sample), *_incumbent(sample)]
     topics = [check.topic for check in found]
@@ -251,13 +252,13 @@ def _drift(findings: Findings) -> Check:
     return worst
 
 
-def _leaks(findings: Findings) -> list[Check]:
-    suspects = [each for each in side_by_side(findings.card).training.findings if each.is_suspect]
-    if not suspects:
-        return []
-    return [
-        Check("Possible leak", "check", " ".join(f"{each.text}." for each in suspects), "making")
-    ]
+def _noticed_by_the_fit(card: Scorecard) -> list[Check]:
+    findings = side_by_side(card).training.findings
+    found = []
+    for kind, topic in _FINDING_TOPICS.items():
+        if sentences := [f"{each.text}." for each in findings if each.kind == kind]:
+            found.append(Check(topic, "check", " ".join(sentences), "making"))
+    return found
 
 
 def _grades(sample: Sample) -> list[Check]:

@@ -49,6 +49,22 @@ def test_the_summary_leads_with_whether_to_worry(read, loan_model, loan_book):
         assert reason in summary
 
 
+def test_points_for_a_proxy_of_a_protected_group_are_marked_to_check():
+    rng = np.random.default_rng(0)
+    sex = rng.choice(["f", "m"], 2000)
+    club = np.where(sex == "f", None, rng.choice(["golf", "chess"], 2000))
+    bad = rng.random(2000) < 0.2 + 0.2 * (sex == "f") + 0.3 * (club == "golf")
+    rows = pd.DataFrame({"sex": sex, "club": club, "bad": bad})
+
+    def proxies(**options):
+        findings = rnb_sql.fit(rows, "bad", protected="sex", **options).report().findings
+        return [check for check in checks(findings) if check.topic.startswith("Proxy")]
+
+    assert proxies() == []
+    (check,) = proxies(features=["club"])
+    assert check.verdict == "check" and "'(missing)' in club" in check.text
+
+
 def test_chance_on_few_rows_is_no_cause_for_worry(loan_model):
     rows = loans(1200, seed=4).assign(desk=lambda frame: np.where(frame["id"] % 2, "a", "b"))
     verdicts, failed_audits = [], 0

@@ -148,7 +148,7 @@ def _distributions(audit: Audit) -> str:
             height = max(1, round(bar.weight / tallest * (len(_BLOCKS) - 1)))
             line[place] = _BLOCKS[height]
         rows.append((group.group, f"|{''.join(line)}|"))
-    header = (" & ".join(audit.by), f"Scores from {first.low:g} to {last.high:g}")
+    header = (" & ".join(audit.by), f"Scores from {first.low:g} to < {last.high:g}")
     return text_table(header, rows, (0, 1)) if rows else ""
 
 
