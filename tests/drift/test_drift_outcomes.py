@@ -172,7 +172,7 @@ def test_a_lost_ranking_alarms_though_the_negatives_were_thinned(options):
 
 
 def test_a_refit_on_thinned_rows_that_rank_backwards_is_refused():
-    rows, features = rare_events(40_000, 0, 40), [f"x{number}" for number in range(6)]
+    rows, features = rare_events(15_000, 0, 40), [f"x{number}" for number in range(6)]
     model = rnb_sql.fit(rows, "bad", weight="w", features=features)
     reversed_rows = rows.assign(**-rows[features])
     with pytest.raises(rnb_sql.RnbError, match="ranks these rows backwards"):
