@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rnb_sql.data.outcome import Labelled
+from rnb_sql.data.outcome import Labelled, Totals
 from rnb_sql.errors import RnbError
 from rnb_sql.fitting.binning.tally import Floats
 from rnb_sql.fitting.family import Tweedie
@@ -19,7 +19,9 @@ _LEAST_SHARE = 1e-6
 DISTRIBUTIONS_WITH_ZEROS = ("poisson", "tweedie")
 
 
-def of_amounts(sample: Sample, amounts: Floats, exposures: Floats | None, rows: Labelled) -> Sample:
+def of_amounts(
+    sample: Sample, amounts: Floats, exposures: Floats | None, rows: Labelled, totals: Totals
+) -> Sample:
     """The sample with these outcomes, in place of its strata."""
     assert rows.outcome.distribution
     family = Tweedie(VARIANCE_POWER[rows.outcome.distribution])
@@ -39,11 +41,14 @@ def of_amounts(sample: Sample, amounts: Floats, exposures: Floats | None, rows: 
     expansion = sample.expansion[1 if has_zeros else np.bincount(sample.strata).argmax()]
     row_exposures = exposures / units.exposure
     exposures = row_exposures * sample.expansion[sample.strata] / expansion
+    observations = sample.observations * exposures
+    if has_zeros:
+        exposures = exposures * _thinning(totals, sample)[sample.strata]
     sample = replace(
         sample,
         y=rates / units.rate,
         family=family,
-        observations=sample.observations * exposures,
+        observations=observations,
         expansion=np.full(2, expansion),
         exposures=exposures,
         row_exposures=row_exposures,
@@ -51,6 +56,17 @@ def of_amounts(sample: Sample, amounts: Floats, exposures: Floats | None, rows: 
     )
     sample = with_dispersion(sample, sample.overall_mean)
     return replace(sample, marginal_family=sample.family)
+
+
+def _thinning(totals: Totals, sample: Sample) -> Floats:
+    """How many observations a typical row of each stratum is worth.
+
+    It is 1 unless the table kept only some of its zeros, and weighted them up. Those weights, like
+    the draw's, add little noise, since the zeros hold little of the outcome's variance.
+    """
+    weights, squares = np.array(totals.weights), np.array(totals.squared_weights)
+    unit = sample.observation_weight
+    return steady(np.divide(squares, weights * unit, out=np.ones(len(unit)), where=weights > 0))
 
 
 def with_dispersion(sample: Sample, fitted: Floats, parameters: float = 1.0) -> Sample:

@@ -19,7 +19,7 @@ from rnb_sql.fitting.columns import Column, encode, value_sql
 from rnb_sql.fitting.family import BINOMIAL, Multinomial
 from rnb_sql.fitting.loading import while_loading_libraries
 from rnb_sql.fitting.sample import Sample, changed, tally_of
-from rnb_sql.fitting.sample_size import effective_size, steady, worth_of_rows
+from rnb_sql.fitting.sample_size import effective_size, sampling_efficiency, steady, worth_of_rows
 from rnb_sql.fitting.scans import MAX_DRAWS, ScanBudget, max_feature_scans
 from rnb_sql.scorecard.values import ColumnType
 from rnb_sql.sql.derived import in_calendar
@@ -197,7 +197,12 @@ class Sampler:
 
         classes = len(self._rows.outcome.classes)
         by_class = not (classes or self._rows.outcome.distribution) and all(totals.rows)
-        worth = worth_of_rows(strata, row_weights, totals, self._is_whole, by_class, self._plain)
+        efficiency = 1.0
+        if self._rows.outcome.distribution in DISTRIBUTIONS_WITH_ZEROS:
+            efficiency = sampling_efficiency(totals, self._rows.outcome)
+        worth = worth_of_rows(
+            strata, row_weights, totals, self._is_whole, by_class, self._plain, efficiency
+        )
         family = Multinomial(classes) if classes else BINOMIAL
         sample = Sample(
             y=strata,
@@ -221,7 +226,9 @@ class Sampler:
         )
         population = worth.population
         if self._rows.outcome.distribution:
-            sample = of_amounts(sample, extras["amount"], extras.get("exposure"), self._rows)
+            sample = of_amounts(
+                sample, extras["amount"], extras.get("exposure"), self._rows, totals
+            )
             population = sample.expansion * sample.observation_weight
 
         columns = {}

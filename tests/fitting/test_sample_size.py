@@ -182,3 +182,25 @@ def test_a_frequency_must_be_a_count(bad):
             "y",
             frequency="n",
         )
+
+
+def rare_claims(rows, seed, thinning=1):
+    """3% have a claim. Only one in `thinning` of the others is kept, with that weight."""
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.normal(size=(rows, 4))).add_prefix("x")
+    rate = np.exp(-3.8 + 0.4 * frame.sum(axis=1))
+    claims = rng.poisson(rate)
+    costs = np.where(claims > 0, rng.gamma(2 * np.maximum(claims, 1), 0.5), 0)
+    frame = frame.assign(rate=rate, count=claims, amount=costs, w=np.where(claims, 1, thinning))
+    return frame[(claims > 0) | (frame.index % thinning == 0)]
+
+
+@pytest.mark.parametrize("outcome", ["count", "amount"])
+def test_thinning_the_zeros_does_not_flatten_the_predictions(outcome):
+    features = [f"x{number}" for number in range(4)]
+    rows, new = rare_claims(40_000, 0, thinning=40), rare_claims(5_000, 1)
+    model = rnb_sql.fit(rows, outcome, outcome=outcome, weight="w", features=features)
+    predicted = model.score(new, allow_mismatch=True).prediction
+    calibration_slope, _ = np.polyfit(np.log(predicted), np.log(new.rate), 1)
+    assert 0.75 < calibration_slope < 1.15
+    assert predicted.mean() == pytest.approx(new.rate.mean(), rel=0.15)
