@@ -2,8 +2,8 @@
 
     python -m tests.models.make_stored_models
 
-Run it only until a release writes that format. From then on its files stand for those that users
-have, and must never change. A field that is added later gets a new model beside them.
+Once a release writes a format, its files stand for those that users have, and must never change.
+So files that are already there are kept, and a field that is added later gets a new model.
 """
 
 import tempfile
@@ -175,8 +175,11 @@ def main():
         "imported": pd.read_csv(HERE.parent / "cards" / "peers" / "training.csv", nrows=60),
         "migrated": pd.read_parquet(HERE / "format_1" / "rows.parquet"),
     }
-    new_rows(rows).to_parquet(folder / "rows.parquet")
+    if not (folder / "rows.parquet").exists():
+        new_rows(rows).to_parquet(folder / "rows.parquet")
     for name, model in (fitted_models(rows) | later_models(rows)).items():
+        if (folder / f"{name}.json").exists():
+            continue
         scored = folder / "rows.parquet"
         if name in own_rows:
             own_rows[name].to_parquet(scored := folder / f"{name}_rows.parquet")
