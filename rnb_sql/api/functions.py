@@ -324,7 +324,7 @@ def compare(
         holdout: Measure on this share of the rows, and fit on the rest.
         test_where: Measure on the rows that meet this SQL condition, and fit on the rest.
         folds: Cross-validate in this many folds.
-        max_rows: A larger table is sampled down to this many rows. The default is 200,000.
+        max_rows: A larger table is sampled down to this many rows. The default is 100,000.
         spec, positive, negative, above, favourable, id, weight, frequency: As in `fit`.
         features, exclude, protected, plain, pairs, select, non_negative, missing, special: As in
             `fit`.

@@ -34,7 +34,7 @@ from rnb_sql.scorecard.spec import Spec, make_spec
 
 OURS = ("relaxed", "per-bin", "naive")
 RIVALS = ("logistic", "adaboost", "mlp", "forest", "boosting")
-MAX_ROWS = 200_000
+MAX_ROWS = 100_000  # which keeps the other methods within a gigabyte on a few dozen columns
 _USUAL_PLAN = ValidationPlan(holdout=0.3)
 # What a method cannot be fitted with
 _CLEARED: dict[str, dict[str, object]] = {

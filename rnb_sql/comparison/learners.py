@@ -38,6 +38,7 @@ def preparation(numbers: list[int], categories: list[int], method: str, rows: in
         min_frequency=5,
         max_categories=_MAX_INDICATORS,
         sparse_output=method == "adaboost",
+        dtype="uint8",  # until they join the numbers, so that they are held as doubles only once
     )
     steps: list[tuple[str, Any, list[int]]] = [("categories", indicators, categories)]
     if method in ("forest", "boosting"):
