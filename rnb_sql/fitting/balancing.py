@@ -31,7 +31,7 @@ def balancing_shift(
     exposure, observed = float(family.sizes(counts).sum()), float(family.totals(counts).sum())
     predicted = sampled_total(model)
     if exact:
-        on_all_rows = observed - exact.in_population / observation_weight
+        on_all_rows = observed - float(exact.in_population[0]) / observation_weight
         predicted += on_all_rows - sampled_total(exact.predictor)
     if family.has_log_link:
         shift = math.log(observed / predicted)

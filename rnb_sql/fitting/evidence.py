@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from rnb_sql.fitting.adjusting import adjusted_sums, is_adjusted
 from rnb_sql.fitting.binning.tally import Floats
 from rnb_sql.fitting.design import Rows
@@ -9,7 +11,7 @@ from rnb_sql.fitting.passes import Predictor, Residuals
 from rnb_sql.fitting.risks import Risks, estimate_risks
 from rnb_sql.fitting.sample import Sample
 from rnb_sql.fitting.terms import Term
-from rnb_sql.fitting.weights import Weights, fit_weights, leave_one_out, sample_rows
+from rnb_sql.fitting.weights import fit_as_counted, leave_one_out, sample_rows
 from rnb_sql.scorecard.spec import Spec
 
 _ADJUSTING_ROUNDS = 3  # more change little
@@ -26,21 +28,22 @@ def risks_of(
 
     Without one, it starts from one-way evidence, and each round adjusts it by the last one's model.
     """
+    observation_weight = sample.observation_weight
     if not is_adjusted(spec):
-        return estimate_risks(terms, counts, spec)
+        return estimate_risks(terms, counts, spec, observation_weight)
     if first:
-        return estimate_risks(terms, counts, spec, adjusted_sums(terms, counts, first))
-    risks = estimate_risks(terms, counts, spec)
+        adjusted = adjusted_sums(terms, counts, first)
+        return estimate_risks(terms, counts, spec, observation_weight, adjusted)
+    risks = estimate_risks(terms, counts, spec, observation_weight)
     rows = leave_one_out(sample_rows(terms, sample), terms)
     for _ in range(_ADJUSTING_ROUNDS):
-        latest = fit_weights(terms, risks, sample, spec)
+        latest = fit_as_counted(terms, risks, sample, spec)
         risks = risks_of(terms, counts, sample, spec, _residuals_of(latest, rows))
     return risks
 
 
-def _residuals_of(weights: Weights, rows: Rows) -> Residuals:
+def _residuals_of(model: Predictor, rows: Rows) -> Residuals:
     """What a pass would find, of rows in memory."""
-    predictor = Predictor(weights.intercept, weights.effects)
-    by_row = rows.family.information(rows.fitted(weights.intercept, weights.effects), rows.weights)
-    residuals = rows.residuals(weights.intercept, weights.effects)
-    return Residuals(predictor, residuals, rows.by_bin(by_row, weights.effects), 0.0)
+    by_row = rows.family.information(rows.fitted(model.intercept, model.effects), rows.weights)
+    residuals = rows.residuals(model.intercept, model.effects)
+    return Residuals(model, residuals, rows.by_bin(by_row, model.effects), np.zeros(0))

@@ -111,7 +111,7 @@ def _model_without(
     assert design is not None and solution is not None, "the weights were not fitted"
     bins = [term.leave_one_out_bins for term in terms]
     fold = Rows(bins, sample.y, sample.expanded_observations * held_out, sample.family)
-    intercept = weights.intercept - _to_population(sample)
+    intercept = weights.intercept - sample.to_population
     step = solution.covariance @ design.gradient(fold.residuals(intercept, weights.effects))
     effects = [effect - move for effect, move in zip(weights.effects, design.effects(step))]
     training = replace(
@@ -120,11 +120,6 @@ def _model_without(
         frequencies=sample.frequencies * np.where(held_out < 1, 1 - held_out, 1),
     )
     return model_of(terms, Weights(weights.intercept - design.intercept(step), effects), training)
-
-
-def _to_population(sample: Sample) -> float:
-    """What the intercept of the table's counts needs, to be that of the population."""
-    return float(np.log(sample.observation_weight[1] / sample.observation_weight[0]))
 
 
 def _row_gains(start: Floats, end: Floats, sample: Sample) -> Floats:

@@ -41,7 +41,7 @@ class Predictor(NamedTuple):
     effects: Sequence[Floats]
     # The intercept that restores the weighted outcome rate, if the fit counts the classes in other
     # proportions
-    population_intercept: float | None = None
+    population_intercept: Intercept | None = None
 
 
 @dataclass(frozen=True)
@@ -54,8 +54,9 @@ class Residuals:
     predictor: Predictor
     by_bin: list[Floats]  # the gradient of the log likelihood
     information: list[Floats]  # empty unless the pass was asked for it
-    # Observed less predicted, under the rows' own weights and any intercept of the population
-    in_population: float
+    # Observed less predicted, under the rows' own weights and any intercept of the population.
+    # It has one figure for each linear predictor, or none if the pass did not sum it.
+    in_population: Floats
 
 
 class Counted(NamedTuple):
@@ -118,20 +119,19 @@ class Passes:
         unit = self.observation_weight[0]
         if isinstance(self.family, Tweedie):
             unit *= self.family.dispersion
-        residuals = sums["residuals"]
-        # A row's residuals add up to 0, which gives the first class's
+        residuals, population = sums["residuals"], sums.get("population_residuals", [])
         if self.family.predictors > 1:
-            residuals = [np.vstack([-later.sum(axis=0), later]) for later in residuals]
+            residuals = list(map(_with_first_class, residuals))
+            population = list(map(_with_first_class, population))
 
         def by_effect(by_term: list[Floats]) -> list[Floats]:
             return [of_term / unit for of_class in zip(*by_term) for of_term in of_class]
 
-        population = sums.get("population_residuals")
         return Residuals(
             predictor,
             by_bin=by_effect(residuals),
             information=by_effect(sums.get("information", [])),
-            in_population=float(population[0].sum()) if population else 0.0,
+            in_population=population[0].sum(axis=1) if population else np.zeros(0),
         )
 
     def _sums(
@@ -182,15 +182,17 @@ class Passes:
         )
 
     def _fitted(self, predictor: Predictor, linear_predictors: Sequence[Sql]) -> FittedSql:
-        if self.rows.outcome.classes:
-            return of_many_classes(linear_predictors)
         if self.rows.outcome.distribution:
             return of_amounts(self.rows, linear_predictors[0])
-        shift = None
+        dialect, shift = self.rows.table.dialect, None
+        factors = (self.observation_weight[0] / self.observation_weight).tolist()
         if predictor.population_intercept is not None:
-            shift = predictor.population_intercept - float(predictor.intercept)
-        positive_factor = float(self.observation_weight[0] / self.observation_weight[1])
-        return of_two_classes(self.rows.table.dialect, linear_predictors[0], positive_factor, shift)
+            shift = np.subtract(predictor.population_intercept, predictor.intercept)
+        if self.rows.outcome.classes:
+            against_first = None if shift is None else (shift[1:] - shift[0]).tolist()
+            return of_many_classes(dialect, linear_predictors, factors, against_first)
+        of_positives = None if shift is None else float(shift)
+        return of_two_classes(dialect, linear_predictors[0], factors[1], of_positives)
 
     @contextmanager
     def _over_moves(self) -> Iterator["Passes"]:
@@ -238,6 +240,11 @@ class Passes:
 
 def _numbered(name: str, expressions: Sequence[Sql]) -> list[Column]:
     return [(each, fill("{}_{}", name, number)) for number, each in enumerate(expressions, 1)]
+
+
+def _with_first_class(later: Floats) -> Floats:
+    """A row's residuals add up to 0, so those of the later classes give the first class's."""
+    return np.vstack([-later.sum(axis=0), later])
 
 
 def _rows_by_stratum(sums: _Sums) -> list[Floats] | None:

@@ -4,17 +4,16 @@ Each step has an exact gradient from one pass. Its curvature comes from the samp
 information that the pass found in each bin.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
 
 from rnb_sql.fitting.binning.tally import Floats, summed
-from rnb_sql.fitting.design import Design, Intercept, Rows
-from rnb_sql.fitting.family import BINOMIAL, Tweedie
+from rnb_sql.fitting.design import Design, Rows
+from rnb_sql.fitting.family import Tweedie
 from rnb_sql.fitting.likelihood import Likelihood
-from rnb_sql.fitting.loading import optimize
 from rnb_sql.fitting.newton import (
     Solution,
     bounded_step,
@@ -24,6 +23,7 @@ from rnb_sql.fitting.newton import (
     penalised_information,
 )
 from rnb_sql.fitting.passes import Passes, Predictor, Residuals
+from rnb_sql.fitting.population_intercept import predictor_of
 from rnb_sql.messages import notes, progress
 
 # The distance from the fit on all rows, in standard errors
@@ -33,46 +33,6 @@ _AIM = 0.05  # lower, because the distance is itself an estimate
 # Of any level in one step: from further away, Newton's method can overshoot for ever
 _MAX_MOVE = 2.0
 _STALE_MOVE = 0.2  # after which the curvature is worked out again
-_INTERCEPT_REACH = 50.0
-
-
-def predictor_of(
-    intercept: Intercept, effects: Sequence[Floats], rows: Rows, observation_weight: Floats
-) -> Predictor:
-    """The model, with the population's intercept as the sample estimates it."""
-    predictor = Predictor(intercept, effects)
-    if observation_weight[0] == observation_weight[1]:
-        return predictor
-    return Predictor(intercept, effects, population_intercept(predictor, rows, observation_weight))
-
-
-def population_intercept(
-    predictor: Predictor, rows: Rows, observation_weight: Floats, exact: Residuals | None = None
-) -> float:
-    """The fit counted each class by its own effective size. This intercept restores the weighted
-    outcome rate.
-
-    `exact` is how a model close to this one fits all rows, which shows by how much the sample errs.
-    """
-    weights = rows.weights * observation_weight[rows.y.astype(np.int8)]
-
-    def residual(log_odds: Floats) -> float:
-        return float(BINOMIAL.gradient(rows.y, BINOMIAL.mean(log_odds), weights).sum())
-
-    sampling_error = 0.0
-    if exact and exact.predictor.population_intercept is not None:
-        log_odds = rows.linear_predictor(
-            exact.predictor.population_intercept, exact.predictor.effects
-        )
-        sampling_error = residual(log_odds) - exact.in_population
-    evidence = rows.linear_predictor(0.0, predictor.effects)
-    start = predictor.intercept + np.log(observation_weight[1] / observation_weight[0])
-    intercept = optimize.brentq(
-        lambda intercept: residual(intercept + evidence) - sampling_error,
-        start - _INTERCEPT_REACH,
-        start + _INTERCEPT_REACH,
-    )
-    return round(float(intercept), 9)
 
 
 @dataclass(frozen=True)

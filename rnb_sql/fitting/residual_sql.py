@@ -3,6 +3,7 @@
 These mirror the families in family.py. Every expression reads the step before it as `s`.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from rnb_sql.data.outcome import Labelled
 from rnb_sql.fitting.family import LARGEST_LOG_MEAN
 from rnb_sql.fitting.outcome_sums import is_class
 from rnb_sql.sql.dialect import Dialect, Sql, fill
+from rnb_sql.sql.expressions import case
 from rnb_sql.sql.steps import Column
 
 # Beyond these, EXP or a sum of its results would overflow
@@ -59,20 +61,50 @@ def of_two_classes(
     )
 
 
-def of_many_classes(log_odds: Sequence[Sql]) -> FittedSql:
-    """The log odds and the residuals are of each class but the first. The information is of all."""
+def of_many_classes(
+    dialect: Dialect,
+    log_odds: Sequence[Sql],
+    class_factors: Sequence[float],
+    population_shifts: Sequence[float] | None,
+) -> FittedSql:
+    """The log odds and the residuals are of each class but the first. The information is of all.
+
+    A row counts as many times as its class's factor says. The population's log odds are higher by
+    `population_shifts`, if those are given.
+    """
     means = [
         (fill("EXP({})", _clipped(each, _LARGEST_CLASS_LOG_ODDS)), fill("odds_{}", place))
         for place, each in enumerate(log_odds, 1)
     ]
-    odds = ["1", *(f"s.{alias}" for _, alias in means)]
-    shares = [fill("{} / ({})", each, " + ".join(odds)) for each in odds]
+    odds = [fill("s.{}", alias) for _, alias in means]
+    shares = _class_shares(odds)
+    population_residuals = []
+    if population_shifts is not None:
+        shifted = [
+            fill("{} * {}", each, dialect.literal(math.exp(shift)))
+            for each, shift in zip(odds, population_shifts)
+        ]
+        population_residuals = _class_residuals(_class_shares(shifted))
+    class_weight = ""
+    if any(factor != 1 for factor in class_factors):
+        factors = [(str(place), dialect.literal(each)) for place, each in enumerate(class_factors)]
+        class_weight = fill("{} * ", case(factors[:-1], factors[-1][1], Sql("s.y")))
     return FittedSql(
         means,
-        residuals=[fill("({} - {})", is_class(n), shares[n]) for n in range(1, len(shares))],
-        information=[fill("{0} * (1 - {0})", share) for share in shares],
-        population_residuals=[],
+        residuals=[fill("{}{}", class_weight, each) for each in _class_residuals(shares)],
+        information=[fill("{0}{1} * (1 - {1})", class_weight, share) for share in shares],
+        population_residuals=population_residuals,
     )
+
+
+def _class_shares(later_odds: Sequence[Sql]) -> list[Sql]:
+    """Every class's probability, from the odds of the later ones against the first."""
+    odds = ["1", *later_odds]
+    return [fill("{} / ({})", each, " + ".join(odds)) for each in odds]
+
+
+def _class_residuals(shares: Sequence[Sql]) -> list[Sql]:
+    return [fill("({} - {})", is_class(place), shares[place]) for place in range(1, len(shares))]
 
 
 def of_amounts(rows: Labelled, predictor: Sql) -> FittedSql:

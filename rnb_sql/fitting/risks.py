@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
@@ -37,11 +38,16 @@ class Risks:
 
 
 def estimate_risks(
-    terms: Sequence[Term], counts: Sequence[Floats], spec: Spec, adjusted: Sequence[Floats] = ()
+    terms: Sequence[Term],
+    counts: Sequence[Floats],
+    spec: Spec,
+    observation_weight: Floats | None = None,
+    adjusted: Sequence[Floats] = (),
 ) -> list[Risks]:
     """Each bin's weight of evidence. Missing values that are like a level are estimated with it.
 
     With classes, every term's risks are given for each class in turn, as is anything `adjusted`.
+    They are against all rows, so they need the `observation_weight` of each class's counts.
     """
     joins = [joined_bins(term.binnings, spec, term.proxy_bins) for term in terms]
     joined_counts = list(map(pooled, counts, joins))
@@ -52,8 +58,38 @@ def estimate_risks(
             if not terms[place].grouping:  # whose groups were chosen by these same outcomes
                 evidence[place] = _Evidence(pooled(sums, joins[place]), evidence[place].noise, True)
         together = _estimate(terms, joined_counts, evidence, predictor, spec)
-        risks += map(_with_offset, terms, map(_shared_out, together, counts, joins))
-    return risks
+        risks += together
+    if terms[0].family.predictors > 1 and observation_weight is not None:
+        for place in range(len(terms)):
+            of_term = slice(place, None, len(terms))
+            risks[of_term] = _against_population(risks[of_term], observation_weight)
+    shared_out = map(_shared_out, risks, cycle(counts), cycle(joins))
+    return list(map(_with_offset, cycle(terms), shared_out))
+
+
+def _against_population(by_class: list[Risks], observation_weight: Floats) -> list[Risks]:
+    """One term's risks, which compare each class with all the observations, by Bayes' rule.
+
+    A class that was thinned has more of the population than of the observations.
+    """
+    is_heard = ~by_class[0].silent
+    if not np.ptp(observation_weight) or not is_heard.any():
+        return by_class
+    weighted = by_class[0].counts * observation_weight
+    shares = weighted.sum(axis=1) / weighted[is_heard].sum() * is_heard
+    class_shares = weighted[is_heard].sum(axis=0) / weighted[is_heard].sum()
+    ratios = np.exp([risks.log_relative_risk for risks in by_class])
+    ratios /= class_shares @ ratios
+    ratios /= (ratios @ shares)[:, None]  # so that each class's shares add up to 1
+    return [
+        replace(
+            risks,
+            p_given_positive=shares * ratio,
+            p_given_negative=shares,
+            log_relative_risk=np.where(is_heard, np.round(np.log(ratio), 12), 0.0),
+        )
+        for risks, ratio in zip(by_class, ratios)
+    ]
 
 
 class _Evidence(NamedTuple):

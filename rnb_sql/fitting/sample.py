@@ -134,6 +134,13 @@ class Sample:
         return np.asarray(self.observations * self.expansion[self.strata])
 
     @property
+    def to_population(self) -> Floats | float:
+        """What the intercept of the table's counts needs, to be that of the population."""
+        if self.family.predictors > 1:
+            return np.asarray(np.log(self.observation_weight / self.observation_weight[-1]))
+        return math.log(self.observation_weight[1] / self.observation_weight[0])
+
+    @property
     def intercept_shift(self) -> Floats | float:
         """What the population's intercept needs, to suit the strata's shares of the sample."""
         stands_for = self.expansion * self.observation_weight

@@ -40,18 +40,16 @@ def worth_of_rows(
     plain: bool,
     efficiency: float = 1.0,
 ) -> Worth:
-    """Only a yes or no outcome is counted `by_class`, with an effective size for each.
+    """Classes, such as yes and no, are counted `by_class`, with an effective size for each.
 
     Otherwise the rows share one effective size, which is multiplied by their sampling `efficiency`.
     """
     weights, squares = np.array(totals.weights), np.array(totals.squared_weights)
-    if by_class:
-        per_observation = steady(squares / weights)
+    common = float(steady(squares.sum() / weights.sum() / efficiency))
+    per_observation = steady(squares / weights) if by_class else np.full(len(weights), common)
+    if by_class and len(weights) == 2:
         # One weight for both classes, under which a log odds ratio has its true variance
         common = float(steady(np.average(per_observation, weights=1 / weights)))
-    else:
-        common = float(steady(squares.sum() / weights.sum() / efficiency))
-        per_observation = np.full(len(weights), common)
     observations = np.maximum(np.round(row_weights / per_observation[strata], 9), 1e-9)
     population = per_observation
     if not is_whole:

@@ -196,7 +196,7 @@ class Sampler:
         extras = {name: values[order] for name, values in extras.items()}
 
         classes = len(self._rows.outcome.classes)
-        by_class = not (classes or self._rows.outcome.distribution) and all(totals.rows)
+        by_class = not self._rows.outcome.distribution and all(totals.rows)
         efficiency = 1.0
         if self._rows.outcome.distribution in DISTRIBUTIONS_WITH_ZEROS:
             efficiency = sampling_efficiency(totals, self._rows.outcome)

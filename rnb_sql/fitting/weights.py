@@ -1,6 +1,5 @@
 """The weight fit: statsmodels on the sample, finished on a large table by aggregate queries."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -20,7 +19,12 @@ from rnb_sql.fitting.likelihood import (
 from rnb_sql.fitting.newton import Solution, maximise
 from rnb_sql.fitting.passes import Passes, Predictor, Residuals
 from rnb_sql.fitting.per_bin import per_bin_design
-from rnb_sql.fitting.refining import Refinement, population_intercept, predictor_of
+from rnb_sql.fitting.population_intercept import (
+    counts_classes_alike,
+    population_intercept,
+    predictor_of,
+)
+from rnb_sql.fitting.refining import Refinement
 from rnb_sql.fitting.relaxed import relaxed_design
 from rnb_sql.fitting.risks import Risks, estimate_risks
 from rnb_sql.fitting.sample import Sample
@@ -76,18 +80,25 @@ def fit_weights(
     return _in_population(fitted, fitted.solution, sample)
 
 
+def fit_as_counted(
+    terms: Sequence[Term], risks: Sequence[Risks], sample: Sample, spec: Spec
+) -> Predictor:
+    """The quick fit, with the intercept that suits the table's counts, not the population."""
+    fitted = _fit_sample(terms, risks, sample, spec, sample_rows(terms, sample), _ROUGH)
+    parameters = fitted.solution.parameters
+    return Predictor(fitted.design.intercept(parameters), fitted.design.effects(parameters))
+
+
 def sample_weights(terms: Sequence[Term], sample: Sample, spec: Spec) -> Weights:
     """The quick fit, with the risks too from the sample alone."""
-    risks = estimate_risks(terms, sample_counts(terms, sample), spec)
+    risks = estimate_risks(terms, sample_counts(terms, sample), spec, sample.observation_weight)
     with blas_threads_for(terms):
         return fit_weights(terms, risks, sample, spec)
 
 
 def naive_weights(risks: Sequence[Risks], sample: Sample) -> Weights:
     """Every weight is 1, and the intercept is that of the overall mean."""
-    intercept = _overall_intercept(risks) + math.log(
-        sample.observation_weight[1] / sample.observation_weight[0]
-    )
+    intercept = _overall_intercept(risks) + sample.to_population
     return Weights(intercept, [each.log_relative_risk for each in risks])
 
 
@@ -205,12 +216,13 @@ def _in_population(
     """With the intercept of the classes in the population's proportions."""
     intercept = fitted.design.intercept(solution.parameters)
     effects = fitted.design.effects(solution.parameters)
-    if sample.observation_weight[0] != sample.observation_weight[1]:
+    if not counts_classes_alike(sample.observation_weight):
         predictor = Predictor(intercept, effects)
         intercept = population_intercept(
             predictor, fitted.rows, sample.observation_weight, residuals
         )
-        solution = replace(solution, parameters=np.append(intercept, solution.parameters[1:]))
+        others = solution.parameters[fitted.design.predictors :]
+        solution = replace(solution, parameters=np.append(intercept, others))
     return Weights(intercept, effects, fitted.design, solution)
 
 
