@@ -135,3 +135,14 @@ def applications(count, days=1095):
             "bad": (rng.random(count) < 1 / (1 + np.exp(-log_odds))).astype(int),
         }
     )
+
+
+def rare_events(rows, seed, thinning=1):
+    """2% have the event. Only one in `thinning` of the others is kept, with that weight."""
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.normal(size=(rows, 6))).add_prefix("x")
+    bad = rng.random(rows) < 1 / (1 + np.exp(4.2 - 0.35 * frame.sum(axis=1)))
+    frame["bad"], frame["w"] = bad.astype(int), np.where(bad, 1, thinning)
+    frame["fate"] = np.where(bad, "default", rng.choice(["open", "repaid"], rows))
+    frame["years"] = np.where(bad, rng.integers(1, 4, rows), 3)
+    return frame[bad | (frame.index % thinning == 0)]

@@ -40,7 +40,7 @@ class Means:
         self._check_readable(survey.subjects)
         self._any_column = sums[0]  # whose bins add up to the rows of each period
         self._everyone = sums[0].total().total()
-        self._variation = Variation.of(survey.problem.rows, self._everyone)
+        self._variation = Variation.of(survey.problem.rows, survey.problem.totals, self._everyone)
 
     def left_out(self) -> dict[str, str]:
         """Only a table that is its own sample is fitted, as the weights would take more scans."""

@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
+from msgspec.structs import replace
 
-from rnb_sql.data.outcome import Labelled
+from rnb_sql.data.outcome import Labelled, Totals
 from rnb_sql.evaluation.outcomes.deviance import deviance, deviance_sql
 from rnb_sql.exploration.sums import Sums
 from rnb_sql.fitting.binning.tally import Floats
 from rnb_sql.fitting.loading import special
-from rnb_sql.scorecard.card import VARIANCE_POWER, Distribution
+from rnb_sql.fitting.sample_size import sampling_efficiency
+from rnb_sql.scorecard.card import VARIANCE_POWER, Distribution, Outcome
 from rnb_sql.sql.dialect import Sql
 
 
@@ -25,12 +27,13 @@ class Variation:
     dispersion: float
 
     @classmethod
-    def of(cls, rows: Labelled, total: Sums) -> "Variation":
+    def of(cls, rows: Labelled, sizes: Totals, total: Sums) -> "Variation":
         """`total` is over all rows. A count or an amount takes a scan of the outcome."""
         mean, exposure = total.means, float(total.exposures)
         if rows.outcome.distribution is None:
             entropy = float(special.entr(_with_complement(mean)).sum())
             unevenness = float(total.squared_weights / total.weights)
+            unevenness /= _sampling_efficiency(sizes, rows.outcome, mean)
             return cls(mean, None, 2 * exposure * entropy, unevenness)
         dialect, distribution = rows.table.dialect, rows.outcome.distribution
         overall = dialect.to_double(dialect.literal(float(mean[0])))
@@ -88,6 +91,15 @@ class Variation:
             return np.asarray(2 * special.rel_entr(shares, overall).sum(axis=-1))
         mean = float(self.mean[0])
         return np.array([deviance(self.distribution, own, mean) for own in means[:, 0].tolist()])
+
+
+def _sampling_efficiency(sizes: Totals, outcome: Outcome, shares: Floats) -> float:
+    """Of a time to event, or of all classes, each counted by its part in Pearson's statistic."""
+    if not outcome.classes:
+        return sampling_efficiency(sizes, outcome)
+    each_against_rest = (replace(outcome, positive=(name,)) for name in outcome.classes)
+    efficiencies = np.array([sampling_efficiency(sizes, each) for each in each_against_rest])
+    return float(1 / np.average(1 / efficiencies, weights=1 - shares))
 
 
 def _with_complement(shares: Floats) -> Floats:

@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import rnb_sql
-from tests.tables import loans
+from tests.tables import loans, rare_events
 
 
 @pytest.fixture(scope="module")
@@ -128,17 +128,6 @@ def test_weights_and_a_base_rate_do_not_lower_what_is_expected(year, method, seg
     model = rnb_sql.fit(rows, "bad", **options)
     auc = roc_auc_score(year.bad, model.score(year).probability)
     assert model.drift(year).outcomes.expected_auc == pytest.approx(auc, abs=0.04)
-
-
-def rare_events(rows, seed, thinning=1):
-    """2% have the event. Only one in `thinning` of the others is kept, with that weight."""
-    rng = np.random.default_rng(seed)
-    frame = pd.DataFrame(rng.normal(size=(rows, 6))).add_prefix("x")
-    bad = rng.random(rows) < 1 / (1 + np.exp(4.2 - 0.35 * frame.sum(axis=1)))
-    frame["bad"], frame["w"] = bad.astype(int), np.where(bad, 1, thinning)
-    frame["fate"] = np.where(bad, "default", rng.choice(["open", "repaid"], rows))
-    frame["years"] = np.where(bad, rng.integers(1, 4, rows), 3)
-    return frame[bad | (frame.index % thinning == 0)]
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import pytest
 from sklearn.metrics import d2_tweedie_score, log_loss
 
 import rnb_sql
+from tests.tables import rare_events
 
 OPTIONS = {"features": ["age", "zone", "turned", "noise"], "weight": "w", "period": "year"}
 
@@ -100,3 +101,22 @@ def test_time_to_event(policies):
     overall = np.average(event, weights=at_risk.w)
     expected = explained(event, at_risk.zone.map(hazards), overall, at_risk.w)
     assert found["zone"].unshrunk_deviance_explained == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"target": "bad", "outcome": "time", "time": "years"},
+        {"target": "fate", "outcome": "classes"},
+    ],
+    ids=["time", "classes"],
+)
+def test_thinning_the_common_outcome_does_not_hide_what_columns_explain(options):
+    features = [f"x{number}" for number in range(6)]
+
+    def explained(thinning):
+        rows = rare_events(40_000, 0, thinning)
+        columns = rnb_sql.explore(rows, weight="w", features=features, **options).columns
+        return sum(each.deviance_explained for each in columns if each.name in features)
+
+    assert 0.4 < explained(10) / explained(1) < 1.2

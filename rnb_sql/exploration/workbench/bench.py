@@ -88,7 +88,7 @@ def bench_of(survey: Survey, exploration: Exploration) -> Bench:
         )
         for (subject, grid), by_period in zip(chosen, sums)
     ]
-    variation = Variation.of(problem.rows, total)
+    variation = Variation.of(problem.rows, problem.totals, total)
     shown_periods = periods if len(periods) > 1 else []
     return Bench(problem, exploration, variation, shown_periods, columns, absent)
 
