@@ -28,7 +28,9 @@ def commands(bench):
     headings = [f"{size:,}" for size in sizes]
 
     heading("Seconds by command, and in Python, by rows", "Job", *headings)
-    for name, job in jobs(bench).items():
+    timed = jobs(bench)
+    del timed["compare"]  # whose time is that of scikit-learn's methods
+    for name, job in timed.items():
         cells = []
         for size, table in zip(sizes, tables):
             if size == 1 and job.needs_outcomes:
