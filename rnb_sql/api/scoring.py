@@ -13,7 +13,7 @@ from rnb_sql.data.opening import DataOptions
 from rnb_sql.data.output import check_output, result_format, write_result
 from rnb_sql.data.positions import POSITION, indexed_like, is_pandas_frame, with_positions
 from rnb_sql.engines.table import Table
-from rnb_sql.engines.warm import WarmEngine, is_frame
+from rnb_sql.engines.warm import is_frame
 from rnb_sql.messages import notes, progress
 from rnb_sql.options import option
 from rnb_sql.scorecard.card import Scorecard
@@ -102,9 +102,9 @@ def score_to_frame(
             query = exact_query(table, query, "arrow")
         columns = ScoreColumns.of(card, table.dialect, key, keep, interval).types(table)
         engine = table.engine
-        if isinstance(engine, WarmEngine) and may_mismatch(len(data), unseen_values=0):
+        if is_warm and may_mismatch(len(data), unseen_values=0):
             # A warm query uses one core, which leaves another for the check.
-            with checking_meanwhile(card, table, engine, allow_mismatch):
+            with checking_meanwhile(card, table, allow_mismatch):
                 scores = exact_frame(engine.result(query, columns), use_threads=False)
         else:
             scores = exact_frame(engine.result(query, columns), use_threads=not is_warm)

@@ -10,8 +10,8 @@ from rnb_sql.data.feed.parts import Part, parts_of
 from rnb_sql.data.feed.scan import count_columns, filtered_columns
 from rnb_sql.data.feed.surges import collapsed_column, default_values, missing_values
 from rnb_sql.data.feed.unseen import unseen_values
+from rnb_sql.engines.engine import Engine
 from rnb_sql.engines.table import Table
-from rnb_sql.engines.warm import WarmEngine
 from rnb_sql.errors import RnbError
 from rnb_sql.messages import notes, progress
 from rnb_sql.options import option
@@ -32,12 +32,14 @@ def check_match(card: Scorecard, table: Table, allow_mismatch: bool) -> None:
 
 
 @contextmanager
-def checking_meanwhile(
-    card: Scorecard, table: Table, engine: WarmEngine, allow_mismatch: bool
-) -> Iterator[None]:
+def checking_meanwhile(card: Scorecard, table: Table, allow_mismatch: bool) -> Iterator[None]:
     """Like `check_match` after the block, but its queries run on another thread during it."""
     progress.info("Checking the data against the model")
-    with engine.meanwhile(lambda other: mismatches(card, replace(table, engine=other))) as findings:
+
+    def check(engine: Engine) -> Sequence[Mismatch]:
+        return mismatches(card, replace(table, engine=engine))
+
+    with table.engine.meanwhile(check) as findings:
         yield
         _report(card, table, findings(), allow_mismatch)
 

@@ -45,6 +45,7 @@ _ROW_GROUP_CELLS = 4_000_000  # what a thread holds while it writes Parquet
 
 class DuckEngine(Engine):
     dialect = DUCKDB
+    has_cheap_snapshots = True
 
     def __init__(
         self, connection: duckdb.DuckDBPyConnection, owned: bool = False, caches_blocks: bool = True

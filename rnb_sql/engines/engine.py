@@ -1,10 +1,10 @@
 """What the rest of the package needs from a database."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from rnb_sql.errors import QueryError
 from rnb_sql.scorecard.values import ColumnType
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
     from rnb_sql.engines.duck import DuckEngine
 
+T = TypeVar("T")
 Row = tuple[Any, ...]
 Route = Literal["csv", "arrow", "parquet", "arrow, then parquet"]  # how a result leaves an engine
 
@@ -29,6 +30,7 @@ class Engine(ABC):
     transactional_ddl = True
     is_warm = False  # whether it stays open, for scoring a few rows at a time
     is_server = False  # whether `lock`, `reshape` and `added_columns` do their work
+    has_cheap_snapshots = False  # whether `snapshot` keeps a local file, which is quick to read
 
     @abstractmethod
     def rows(self, sql: str) -> list[Row]:
@@ -152,6 +154,11 @@ class Engine(ABC):
     def in_any_order(self) -> Iterator[None]:
         """A hint that the order of the rows does not matter inside the block."""
         yield
+
+    @contextmanager
+    def meanwhile(self, job: Callable[["Engine"], T]) -> Iterator[Callable[[], T]]:
+        """Yield what gives a job's result. An engine that can runs the job during the block."""
+        yield lambda: job(self)
 
     @contextmanager
     def snapshot(self, query: Sql, width: int | None = None) -> Iterator[Sql]:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 
-from rnb_sql.engines.duck import DuckEngine
 from rnb_sql.evaluation.scored import Scored, narrow_snapshot
 from rnb_sql.sql.dialect import Sql, fill
 from rnb_sql.sql.templates import render
@@ -31,7 +30,7 @@ def placements(scored: Scored, risks: Mapping[str, Sql], part: Sql | None = None
 
         def add_step(name: str, query: Sql) -> None:
             # DuckDB runs out of memory if one query has several large sorts and joins.
-            if isinstance(table.engine, DuckEngine):
+            if table.engine.has_cheap_snapshots:
                 whole = fill("WITH {}\n{}", _written(steps), query)
                 stored = snapshots.enter_context(narrow_snapshot(table, whole))
                 query = fill("SELECT * FROM {}", stored.relation)

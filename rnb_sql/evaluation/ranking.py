@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from itertools import accumulate, groupby
 from typing import NamedTuple, cast
 
-from rnb_sql.engines.duck import DuckEngine
 from rnb_sql.evaluation.cells import Cells, ratio
 from rnb_sql.evaluation.design_effect import Squares, design_effect
 from rnb_sql.evaluation.placements import placements
@@ -179,7 +178,7 @@ def _near_ties(scored: Scored, parts: Mapping[int, Cells]) -> NearTies | None:
     rows = sum(cells.labelled.sum("rows") for cells in parts.values())
     # A table of counts stands for many rows, but has few to sort.
     is_large = rows >= _NEAR_TIES.min_rows * len(parts) and not scored.design.repeated
-    is_held = scored.is_held and isinstance(scored.table.engine, DuckEngine)
+    is_held = scored.is_held and scored.table.engine.has_cheap_snapshots
     return _NEAR_TIES if is_large and is_held and scored.has_probability else None
 
 

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
-from rnb_sql.engines.duck import DuckEngine
 from rnb_sql.engines.table import Table
 from rnb_sql.scorecard.binning import Binning
 from rnb_sql.scorecard.card import Scorecard
@@ -24,7 +23,7 @@ _MAX_COLUMNS = 500  # a wider copy takes too much memory to write
 @contextmanager
 def keeping_bins(table: Table) -> Iterator[Table]:
     """The same table. Inside the block, `copy_bins` works on it and on all that come from it."""
-    if table.bin_copies is not None or not isinstance(table.engine, DuckEngine):
+    if table.bin_copies is not None or not table.engine.has_cheap_snapshots:
         yield table  # only DuckDB has somewhere to keep a copy
         return
     copies = BinCopies()

@@ -162,7 +162,8 @@ def test_a_refit_needs_the_condition_again_and_keeps_the_method(model):
     again = model.refit(ROWS, rejects=REJECTS)
     assert probabilities(again) == pytest.approx(probabilities(model), rel=0.02)
     assert again.card.training.history.inference.odds == 3
-    held_out = model.refit(ROWS, rejects=REJECTS, holdout=0.3)
+    # The earlier model has seen the held-out rows, so it may well beat the new one on them.
+    held_out = model.refit(ROWS, rejects=REJECTS, holdout=0.3, allow_worse=True)
     assert held_out.card.training.history.inference.rows == 1_050
     with pytest.raises(RnbError, match="undo the multiplier"):
         model.refit(ROWS, rejects=REJECTS, intercept_only=True)

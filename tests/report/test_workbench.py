@@ -218,6 +218,10 @@ def test_edits_are_saved_fitted_and_reopened(open_page, tmp_path):
 def test_a_large_table_and_a_spec_that_the_page_cannot_count(open_page, tmp_path, monkeypatch):
     monkeypatch.setattr("rnb_sql.fitting.sampler.MAX_ROWS", 2000)
     monkeypatch.setattr("rnb_sql.fitting.sampler._MIN_ROWS", 2000)
+    # The oracle for the PSI counts every row, so the page must too.
+    monkeypatch.setattr(
+        "rnb_sql.exploration.workbench.bench.without_small_cells", lambda sums, _: sums
+    )
     rows = applicants(8000)[["bad", "month", "income", "town", "place"]]
     found, page = explored(open_page, tmp_path, rows, 390, target="bad", period="month")
     assert found.sampled_rows and page.evaluate("document.documentElement.scrollWidth") == 390
