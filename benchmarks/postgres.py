@@ -70,13 +70,16 @@ def _races(bench, connection, url):
 
 
 class PortableDuckDB(DuckDB):
-    text_map = array_item = ""
+    has_arrays = has_text_map = has_text_numbers = has_text_index = False
 
     def to_text(self, value):
         return POSTGRES.to_text(value)
 
     def finite(self, number):
         return POSTGRES.finite(number)
+
+    def is_not_finite(self, number):
+        return POSTGRES.is_not_finite(number)
 
     def double_literal(self, digits):
         return self.to_double(super().double_literal(digits))
