@@ -38,7 +38,9 @@ def placements(scored: Scored, risks: Mapping[str, Sql], part: Sql | None = None
 
         rows, names = Sql("labelled"), list(columns)
         for side in map(Sql, risks):
-            places = render(dialect, "evaluate/places", side=side, parted=bool(part))
+            places = render(
+                dialect, "evaluate/places", side=side, parted=bool(part), weighted=scored.has_weight
+            )
             add_step(f"{side}_places", places)
             placed = render(
                 dialect, "evaluate/placed", rows=rows, columns=names, side=side, added=_ADDED
