@@ -66,7 +66,7 @@ def maximise(
             information = information_at(parameters)
             covariance = inverse(information)
         else:
-            information, covariance = _corrected(information, covariance, step, change)
+            information, covariance = bfgs_update(information, covariance, step, change)
         last_size = size if length == 1 else 0.0
     raise RnbError(
         "The weights did not settle. Look for a column that gives away the outcome, and exclude it."
@@ -115,10 +115,10 @@ def conjugate_gradients(
     return np.asarray(step)
 
 
-def _corrected(
+def bfgs_update(
     information: Floats, covariance: Floats, step: Floats, change: Floats
 ) -> tuple[Floats, Floats]:
-    """The BFGS update of the information and of its inverse. Each is of rank two."""
+    """The information and its inverse, corrected by how far the ascent fell over a step."""
     predicted, observed = information @ step, change @ step
     if observed <= 1e-6 * (predicted @ step):
         return information, covariance

@@ -1,7 +1,7 @@
 """Newton steps that take the weights from the fit on the sample to the fit on all rows.
 
 Each step has an exact gradient from one pass. Its curvature comes from the sample, raked to the
-information that the pass found in each bin.
+information that the pass found in each bin, and corrected by how the gradient has changed.
 """
 
 from collections.abc import Callable
@@ -16,6 +16,7 @@ from rnb_sql.fitting.family import Tweedie
 from rnb_sql.fitting.likelihood import Likelihood
 from rnb_sql.fitting.newton import (
     Solution,
+    bfgs_update,
     bounded_step,
     in_standard_errors,
     inverse,
@@ -51,24 +52,35 @@ class Refinement:
         `exact` is from the pass that counted the levels.
         """
         design, covariance = self.design, start.covariance
-        information = inverse(covariance)
-        step = self._step(start.parameters, exact, information, covariance)
+        ascent = self._ascent(start.parameters, exact)
+        step = self._step(start.parameters, ascent, inverse(covariance), covariance)
         parameters, size = start.parameters + step, in_standard_errors(step, covariance)
         is_stale = True
+        exact_steps: list[tuple[Floats, Floats]] = []  # each with the ascent's fall over it
+        slowest_shrinkage = 0.0
         for number in count(1):
             progress.info("Refining the weights on all rows")
             exact = self.passes.residuals(self._predictor(parameters))
+            last_ascent, ascent = ascent, self._ascent(parameters, exact)
             if is_stale:
                 information = penalised_information(design, self._curvature(parameters, exact))
                 covariance = inverse(information)
-            step = self._step(parameters, exact, information, covariance)
+            passed_at = parameters
+            if number > 1:  # the first step had no exact gradient at its start
+                fall = last_ascent - ascent
+                exact_steps.append((step, fall))
+                overshoot = _overshoot(step, last_ascent, ascent)
+                parameters, ascent = parameters - overshoot * step, ascent + overshoot * fall
+            step = self._step(parameters, ascent, *_corrected(information, covariance, exact_steps))
             parameters = parameters + step
-            last_size, size = size, in_standard_errors(step, covariance)
-            move = largest_move(design, step)
+            last_size, size = size, in_standard_errors(parameters - passed_at, covariance)
+            move = largest_move(design, parameters - passed_at)
             # The distance that remains is about the length of the next step.
             shrinkage = min(1.0, size / max(last_size, 1e-12))
             if number == 1:  # the step before had no exact gradient, so it overstates this
                 shrinkage = min(shrinkage, self._curvature_error(move))
+            else:  # one short step among long ones may be luck
+                shrinkage = slowest_shrinkage = max(shrinkage, slowest_shrinkage)
             distance, is_stale = size * shrinkage, move > _STALE_MOVE
             if distance < _AIM or self.passes.budget.left <= 0:
                 break
@@ -95,14 +107,17 @@ class Refinement:
             self.design.intercept(parameters), effects, self.counted, self.passes.observation_weight
         )
 
-    def _step(
-        self, parameters: Floats, exact: Residuals, information: Floats, covariance: Floats
-    ) -> Floats:
-        """The sample's gradient is corrected by what it missed of the residuals on all rows."""
+    def _ascent(self, parameters: Floats, exact: Residuals) -> Floats:
+        """The sample's gradient, corrected by what it missed of the residuals on all rows."""
         design = self.design
         sampled = self.counted.residuals(exact.predictor.intercept, exact.predictor.effects)
         missed = design.gradient(exact.by_bin) - design.gradient(sampled)
-        ascent = self.likelihood.gradient(parameters) + missed - design.penalty_gradient(parameters)
+        return self.likelihood.gradient(parameters) + missed - design.penalty_gradient(parameters)
+
+    def _step(
+        self, parameters: Floats, ascent: Floats, information: Floats, covariance: Floats
+    ) -> Floats:
+        design = self.design
         step = bounded_step(information, covariance, ascent, parameters, design.non_negative)
         return step * _MAX_MOVE / max(largest_move(design, step), _MAX_MOVE)
 
@@ -116,3 +131,22 @@ class Refinement:
             sampled = summed(bins, weights * variance, len(information))
             weights *= (information / np.maximum(sampled, 1e-300))[bins]
         return self.reweighted(np.maximum(weights, 1e-12)).curvature(parameters)
+
+
+def _overshoot(step: Floats, ascent_before: Floats, ascent_after: Floats) -> float:
+    """The share of the step that went past the highest point on its line."""
+    slope_before, slope_after = float(ascent_before @ step), float(ascent_after @ step)
+    return slope_after / (slope_after - slope_before) if slope_after < 0 < slope_before else 0.0
+
+
+def _corrected(
+    information: Floats, covariance: Floats, exact_steps: list[tuple[Floats, Floats]]
+) -> tuple[Floats, Floats]:
+    """The sample's information and its inverse, corrected by what each step found on all rows.
+
+    With thousands of parameters, the sample understates the curvature in some directions. Steps
+    that trusted it would overshoot there, back and forth, for ever.
+    """
+    for step, fall in exact_steps:
+        information, covariance = bfgs_update(information, covariance, step, fall)
+    return information, covariance

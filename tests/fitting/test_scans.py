@@ -114,6 +114,26 @@ def test_a_fit_that_cannot_settle_stops_at_its_scans_and_says_so(database, monke
     assert "made all its scans" in caplog.text
 
 
+def test_nearly_as_many_effects_as_sampled_rows_still_settle(monkeypatch, caplog):
+    """The sample's curvature is then far too low in some directions, so plain steps diverge."""
+    monkeypatch.setattr(sampler, "MAX_ROWS", 1_000)
+    monkeypatch.setattr(sampler, "_MIN_ROWS", 1_000)
+    frame, options = tables.wide(rows=20_000, features=45)
+    model = rnb_sql.fit(frame, method="per-bin", **options)
+    assert "made all its scans" not in caplog.text
+
+    # At the best fit, each level's rows are predicted about as many outcomes as they had.
+    scores = model.score(frame)
+    residuals, variances = (
+        frame.y - scores.probability,
+        scores.probability * (1 - scores.probability),
+    )
+    for name in frame.select_dtypes(exclude="number"):
+        by_level = frame[name]
+        errors = residuals.groupby(by_level).sum() / np.sqrt(variances.groupby(by_level).sum())
+        assert errors.abs().max() < 1
+
+
 def test_a_file_is_not_billed_by_the_scan(loan_book, caplog):
     rnb_sql.fit(loan_book, "bad", id="id")
     assert "scans" not in caplog.text
