@@ -1,6 +1,6 @@
 """Speed and memory, each beside a peer in the same run: `python -m benchmarks.speed [PART ...]`.
 
-All the parts take about an hour on two cores, 12 GB of memory and 25 GB of disk.
+All the parts take over an hour on two cores, 12 GB of memory and 25 GB of disk.
 """
 
 import argparse
