@@ -39,9 +39,8 @@ class Bench:
     def head(self, rows, suffix=".parquet"):
         path = self.folder / f"head_{rows}{suffix}"
         if not path.exists():
-            duckdb.execute(
-                f"COPY (FROM read_parquet(?) LIMIT {rows}) TO '{path}'", [str(self.data)]
-            )
+            copy = f"COPY (FROM read_parquet(?) LIMIT {rows}) TO '{path}'"
+            duckdb.sql(copy, params=[str(self.data)])
         return path
 
     def peer_fit(self, name):

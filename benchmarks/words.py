@@ -68,7 +68,7 @@ def write_messages(path, rows):
 def _brier(data, scores):
     both = "read_parquet(?) JOIN read_parquet(?) USING (id)"
     query = f"SELECT avg((probability - spam) ** 2) FROM {both}"
-    return duckdb.execute(query, [str(data), str(scores)]).fetchall()[0][0]
+    return duckdb.sql(query, params=[str(data), str(scores)]).fetchall()[0][0]
 
 
 def _tfidf(data, out):

@@ -15,4 +15,4 @@ def test_each_value_finds_its_group_and_others_are_unseen():
     wanted = {text: index for index, group in enumerate(groups) for text in group}
     wanted |= {None: 4, "": 4, "v300": 5, "zoë": 5}
     query = f"SELECT t.code, {lookup} FROM unnest(?) AS t(code)"
-    assert dict(duckdb.execute(query, [list(wanted)]).fetchall()) == wanted
+    assert dict(duckdb.sql(query, params=[list(wanted)]).fetchall()) == wanted

@@ -12,12 +12,8 @@ from rnb_sql.sql.expressions import first_passing, nth
 
 
 def over_range(expression, start, stop):
-    return [
-        value
-        for (value,) in duckdb.execute(
-            f"SELECT {expression} FROM range({start}, {stop}) t(x)"
-        ).fetchall()
-    ]
+    rows = duckdb.sql(f"SELECT {expression} FROM range({start}, {stop}) t(x)").fetchall()
+    return [value for (value,) in rows]
 
 
 @given(

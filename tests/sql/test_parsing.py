@@ -4,12 +4,12 @@ from datetime import datetime
 
 import duckdb
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from rnb_sql import RnbError
 from rnb_sql.scorecard.derived import check_derived
-from rnb_sql.scorecard.expression import Column, operation
+from rnb_sql.scorecard.expression import Column, Operation, nodes, operation
 from rnb_sql.scoring.derived import with_derived
 from rnb_sql.sql.dialect import Sql
 from rnb_sql.sql.dialects import get_dialect
@@ -48,6 +48,13 @@ OPERANDS = ["x", "y", "i", "2", "-3", "- x", ".5", "1e1", "b", "NOT b", "x IS NU
 OPERATORS = ["+", "-", "*", "/", "%", "^", "=", "<", ">=", "AND", "OR", "BETWEEN 1 AND", ",", ""]
 
 
+def has_extreme_power(tree, row):
+    """One with no answer, or past a limit in docs/derived.md. There we differ from DuckDB."""
+    powers = [each for each in nodes(tree) if isinstance(each, Operation) and each.name == "power"]
+    values = [expressions.expected(power, row) for power in powers]
+    return any(value is None or not 0 < abs(value) < 1e15 for value in values)
+
+
 @settings(max_examples=300)
 @given(st.lists(st.tuples(st.sampled_from(OPERATORS), st.sampled_from(OPERANDS)), max_size=3))
 def test_any_run_of_operators_is_refused_or_binds_as_in_duckdb(parts):
@@ -56,10 +63,13 @@ def test_any_run_of_operators_is_refused_or_binds_as_in_duckdb(parts):
     columns = ", ".join(f"${name} AS {name}" for name in row)
     try:
         check_derived({"a": expressions.typed(text)})
-        (found,) = duckdb.execute(f"SELECT ({text}) FROM (SELECT {columns})", row).fetchone()
+        query = f"SELECT ({text}) FROM (SELECT {columns})"
+        ((found,),) = duckdb.sql(query, params=row).fetchall()
     except (RnbError, duckdb.ParserException):  # DuckDB takes no chain such as a < b = c
         return
-    assert expressions.agrees(found, expressions.expected(parse(text), row))
+    tree = parse(text)
+    assume(not has_extreme_power(tree, row))
+    assert expressions.agrees(found, expressions.expected(tree, row))
 
 
 def test_a_tree_is_printed_as_text_that_gives_it_again():

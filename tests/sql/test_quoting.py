@@ -16,8 +16,8 @@ texts = st.text(
 
 @given(texts)
 def test_duckdb_reads_back_any_text_and_name(text):
-    cursor = duckdb.execute(f"SELECT {DUCKDB.literal(text)} AS {DUCKDB.exact_name(text)}")
-    assert (cursor.description[0][0], cursor.fetchall()) == (text, [(text,)])
+    result = duckdb.sql(f"SELECT {DUCKDB.literal(text)} AS {DUCKDB.exact_name(text)}")
+    assert (result.columns, result.fetchall()) == ([text], [(text,)])
 
 
 def test_scoring_a_file_loads_no_slow_library(loan_model, loan_book, tmp_path):
