@@ -26,10 +26,10 @@ rnb evaluate card.json recent.parquet --against incumbent.json --approve 0.8
 rnb policy card.json development.parquet --approve 0.8 --grades 6 -o decided.json
 
 # 7. Check that it is fair
-rnb audit decided.json recent.parquet --group sex || [ $? = 3 ]
-rnb mitigate decided.json development.parquet --group sex --gap equal_opportunity -o fair.json
+rnb audit decided.json recent.parquet --group sex --band 0.08 || [ $? = 3 ]
+rnb mitigate decided.json development.parquet --group sex --gap equal_opportunity --max-gap 0.02 -o fair.json
 rnb policy fair.json development.parquet --approve 0.8 --grades 6 -o final.json
-rnb audit final.json recent.parquet --group sex
+rnb audit final.json recent.parquet --group sex --band 0.08
 
 # 8. Sign it off
 rnb evaluate final.json recent.parquet

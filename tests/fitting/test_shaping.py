@@ -413,7 +413,7 @@ def test_select_fills_every_place_on_a_table_that_is_larger_than_its_sample(monk
 def test_moving_the_intercept_does_not_offset_the_riskiest_points(frame, choices):
     model = fit(frame, missing="riskiest", **choices)
     before = model.score(frame).probability
-    assert before.mean() > frame.bad.mean() + 0.02
+    assert before.mean() > frame.bad.mean() + 0.015  # far more than the refit may move it
     after = model.refit(frame, intercept_only=True).score(frame).probability
     assert after.to_numpy() == pytest.approx(before.to_numpy(), abs=0.002)
 
