@@ -38,9 +38,10 @@ def _baseline_block(risks: Risks) -> Block:
 
 def weight_block(term: Term, risks: Risks, spec: Spec, penalised: bool) -> Block:
     """Risks that were estimated from the same rows look better than they are, by one unit of slope
-    for each parameter they hold.
+    for each parameter they hold. A free weight would thus undo their shrinkage.
 
-    The linear penalty takes that back, as fitting on out-of-fold risks would.
+    A penalty takes that back, as fitting on out-of-fold risks would. A pair's is linear, so that a
+    weak pair drops out. A number's is a ridge toward 0, which cannot reverse its evidence.
     """
     if term.is_baseline:
         return _baseline_block(risks)
@@ -54,13 +55,23 @@ def weight_block(term: Term, risks: Risks, spec: Spec, penalised: bool) -> Block
     non_negative = (
         spec.non_negative or linear_penalty > 0 or term.grouping is not None or term.trend != "free"
     )
+    ridge, centre = _ridge_and_centre(term, risks) if penalised else (_FINITE, 0.0)
     # The likelihood overstates the term's evidence by its design effect, so the penalties grow to
     # match.
-    ridge, centre = (
-        (_RIDGE, _ADJUSTED_CENTRE if risks.is_adjusted else _CENTRE)
-        if penalised
-        else (_FINITE, 0.0)
-    )
     return Block(
         basis, ridge * term.design_effect, centre, linear_penalty * term.design_effect, non_negative
     )
+
+
+def _ridge_and_centre(term: Term, risks: Risks) -> tuple[float, float]:
+    """The ridge toward a usual weight, added to the ridge toward 0 of a number with chosen cuts.
+
+    Other columns do without the second: in simulation it made some tables of categories worse.
+    """
+    usual_weight = _ADJUSTED_CENTRE if risks.is_adjusted else _CENTRE
+    if not term.has_chosen_cuts:
+        return _RIDGE, usual_weight
+    # Where a cut lies is one more parameter for each level, which the classes share.
+    learned_parameters = risks.optimism * (1 + 1 / term.family.freedom)
+    ridge = _RIDGE + learned_parameters
+    return ridge, usual_weight * _RIDGE / ridge

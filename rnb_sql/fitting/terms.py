@@ -52,6 +52,7 @@ class Term:
     family: Family = BINOMIAL
     is_baseline: bool = False  # the periods of a time to event, each with a free effect
     codes: Ints | None = None  # of one column: the place of each sampled row's value, in order
+    has_chosen_cuts: bool = False  # a number with more values than ranges
 
     @property
     def size(self) -> int:
@@ -115,6 +116,7 @@ def term_of(column: Column, binning: Binning, sample: Sample, spec: Spec) -> Ter
         searched = min(len(tally.values), candidate_count(tally.counts.sum())) + bool(
             tally.counts[-1]
         )
+    is_in_range = bin_of_entry[:-1] < binning.ranges
     return Term(
         name=column.name,
         binnings=(binning,),
@@ -127,9 +129,8 @@ def term_of(column: Column, binning: Binning, sample: Sample, spec: Spec) -> Ter
         codes=column.codes,
         family=tally.family,
         trend=choice.direction if binning.ordered_levels else "free",
-        percentiles=()
-        if is_category
-        else percentiles_of(tally, bin_of_entry[:-1] < binning.ranges),
+        percentiles=() if is_category else percentiles_of(tally, is_in_range),
+        has_chosen_cuts=not is_category and int(is_in_range.sum()) > binning.ranges,
     )
 
 
