@@ -238,7 +238,8 @@ def test_reasons_near_a_probability_follow_an_edit(loan_book, tmp_path):
     path = edited(model, tmp_path / "card.csv", lambda rows: rows[0].update(points="0"))
     again = rnb_sql.import_card(path, loan_book)
     scores = again.score(loan_book)
-    near = scores.loc[abs(scores["probability"] - 0.3).nsmallest(len(scores) // 10).index]
+    distances = abs(scores["probability"] - 0.3)
+    near = scores.loc[distances.nsmallest(len(scores) // 10, keep="all").index]  # ties stay whole
     for feature in again.card.features:
         assert feature.baseline == pytest.approx(near[f"points_{feature.name}"].mean(), abs=1)
 

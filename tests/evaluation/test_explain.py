@@ -63,4 +63,5 @@ def test_a_probability_beside_the_threshold_is_told_from_it(loan_model):
     text = str(rnb_sql.Model(replace(loan_model.card, spec=spec)).explain(ROWS, 7))
     (verdict,) = (line for line in text.splitlines() if line.startswith("Decision"))
     shown, threshold = (float(part.split()[-1]) for part in verdict.split("%")[:2])
-    assert "which is above" in text and 0 < shown - threshold < 1e-3
+    assert "which is above" in text and shown > threshold
+    assert [shown, threshold] == pytest.approx([100 * probability] * 2, abs=1e-3)

@@ -124,11 +124,12 @@ def test_five_thousand_noise_levels_cost_nothing(options, asked):
 @pytest.mark.parametrize("rows", [40_000, 300_000])
 @pytest.mark.parametrize("options", [{}, {"method": "per-bin"}])
 def test_ten_thousand_real_levels_help_and_stay_calibrated(rows, options):
-    (train, spec), (test, _) = tables.many_levels(rows), tables.many_levels(300_000, seed=9)
+    (train, spec), (test, _) = tables.many_levels(rows), tables.many_levels(seed=9)
     model = rnb_sql.fit(train, spec=spec, features=["zone", "x"], **options)
     assert brier(model, test, "y") < 0.95 * brier(
         rnb_sql.fit(train, "y", features=["x"]), test, "y"
     )
+    test, _ = tables.many_levels(300_000, seed=9)  # on fewer rows, the slope's error is 0.02
     evidence = model.score(test).points_zone / 100
     import statsmodels.api as sm
 
