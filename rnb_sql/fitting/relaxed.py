@@ -40,8 +40,9 @@ def weight_block(term: Term, risks: Risks, spec: Spec, penalised: bool) -> Block
     """Risks that were estimated from the same rows look better than they are, by one unit of slope
     for each parameter they hold. A free weight would thus undo their shrinkage.
 
-    A penalty takes that back, as fitting on out-of-fold risks would. A pair's is linear, so that a
-    weak pair drops out. A number's is a ridge toward 0, which cannot reverse its evidence.
+    A penalty takes that back, as fitting on out-of-fold risks would. For a pair it is linear, so
+    that a weak pair drops out. For a number it is a ridge toward 0, since a linear penalty could
+    make the weight negative and so reverse the evidence.
     """
     if term.is_baseline:
         return _baseline_block(risks)
@@ -64,14 +65,19 @@ def weight_block(term: Term, risks: Risks, spec: Spec, penalised: bool) -> Block
 
 
 def _ridge_and_centre(term: Term, risks: Risks) -> tuple[float, float]:
-    """The ridge toward a usual weight, added to the ridge toward 0 of a number with chosen cuts.
-
-    Other columns do without the second: in simulation it made some tables of categories worse.
-    """
+    """Two ridges as one: their strengths add up, and their centres are averaged by strength."""
     usual_weight = _ADJUSTED_CENTRE if risks.is_adjusted else _CENTRE
-    if not term.has_chosen_cuts:
-        return _RIDGE, usual_weight
-    # Where a cut lies is one more parameter for each level, which the classes share.
-    learned_parameters = risks.optimism * (1 + 1 / term.family.freedom)
-    ridge = _RIDGE + learned_parameters
+    ridge = _RIDGE + _ridge_toward_zero(term, risks)
     return ridge, usual_weight * _RIDGE / ridge
+
+
+def _ridge_toward_zero(term: Term, risks: Risks) -> float:
+    """The degrees of freedom that a number's levels and cuts took from the outcomes.
+
+    Other columns have no such ridge: in simulation it made some tables of categories worse.
+    """
+    if not term.has_chosen_cuts:
+        return 0.0
+    # A level has its own risk and the position of its cut, which all classes share.
+    share_of_cut = 1 / term.family.freedom
+    return risks.optimism * (1 + share_of_cut)

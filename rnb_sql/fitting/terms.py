@@ -52,7 +52,8 @@ class Term:
     family: Family = BINOMIAL
     is_baseline: bool = False  # the periods of a time to event, each with a free effect
     codes: Ints | None = None  # of one column: the place of each sampled row's value, in order
-    has_chosen_cuts: bool = False  # a number with more values than ranges
+    # Whether it is a number with more values than ranges, whose cuts could have gone elsewhere
+    has_chosen_cuts: bool = False
 
     @property
     def size(self) -> int:

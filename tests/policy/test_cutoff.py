@@ -68,8 +68,9 @@ def test_each_goal_finds_the_best_cut_and_the_scores_reproduce_it(model):
     cuts = every_cut(model)
     limit = round((cuts.bad / cuts.approved).median(), 3)
     profit = 2 * (cuts.approved - cuts.bad) - 3 * cuts.bad
+    most_approved = 0.6 * ROWS.w.sum() + 1e-9  # a cut at exactly 60% may add up to a little more
     for goal, approved in [
-        ({"approve": 0.6}, cuts.approved[cuts.approved <= 0.6 * ROWS.w.sum() + 1e-9].max()),
+        ({"approve": 0.6}, cuts.approved[cuts.approved <= most_approved].max()),
         ({"max_rate": limit}, cuts.approved[cuts.bad <= limit * cuts.approved].max()),
         ({"gain": 2, "loss": 3}, cuts.approved[profit.idxmax()]),
     ]:

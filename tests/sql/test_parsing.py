@@ -49,7 +49,7 @@ OPERATORS = ["+", "-", "*", "/", "%", "^", "=", "<", ">=", "AND", "OR", "BETWEEN
 
 
 def has_extreme_power(tree, row):
-    """One with no answer, or past a limit in docs/derived.md. There we differ from DuckDB."""
+    """Whether a power has no answer or passes a limit in docs/derived.md, which DuckDB lacks."""
     powers = [each for each in nodes(tree) if isinstance(each, Operation) and each.name == "power"]
     values = [expressions.expected(power, row) for power in powers]
     return any(value is None or not 0 < abs(value) < 1e15 for value in values)
